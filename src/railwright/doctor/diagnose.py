@@ -85,7 +85,7 @@ def case_of(
     return replace(case, baseline=earlier, interval_s=None if interval is None else parse_time_s(interval))
 
 
-def _examine(case: Case) -> tuple[list[Fault], list[NotChecked], list[str]]:
+def examine(case: Case) -> tuple[list[Fault], list[NotChecked], list[str]]:
     """The faults, what was not checked, and the ids of the rules that had evidence."""
     faults: list[Fault] = []
     gaps, checked, transport = [], [], transport_of(case)
@@ -110,10 +110,10 @@ def diagnosis_of(case: Case) -> Diagnosis:
         # A job that does not fit is refused, and not reported for each fault. A lost NIC is a finding.
         with suppress(NoRouteError):
             timer.time()
-    faults, gaps, checked = _examine(case)
+    faults, gaps, checked = examine(case)
     differences, unread = [], case.snapshot.unread
     if case.baseline:
-        earlier, _, checked_before = _examine(case.baseline)
+        earlier, _, checked_before = examine(case.baseline)
         faults = with_is_new(faults, earlier, checked_before)
         differences = changes(case, case.baseline, faults, earlier, checked)
         unread = [*unread, *case.baseline.snapshot.unread]

@@ -64,6 +64,14 @@ class DrainReason:
 
 
 @dataclass(frozen=True)
+class Silence:
+    """The known issue that covers a finding."""
+
+    ticket: str
+    expires: str  # ISO 8601
+
+
+@dataclass(frozen=True)
 class Finding:
     """One fault, however many hosts show it."""
 
@@ -83,6 +91,7 @@ class Finding:
     ranks: tuple[int, ...] = ()  # the global ranks at fault, and not those that waited for them
     origin: str = "unknown"  # hardware, setup, program, elsewhere (a victim) or unknown
     actions: tuple[Action, ...] = ()  # those that apply. Exactly one is recommended.
+    silenced: Silence | None = None
 
     @property
     def recommended(self) -> Action:

@@ -13,7 +13,7 @@ from railwright.doctor.decision.hosts import (
     may_be_pod,
     reaches_gpus,
 )
-from railwright.doctor.decision.links import can_do_without, ethernet_port, port_of, switch_end, wired_row
+from railwright.doctor.decision.links import can_do_without, ethernet_port, switch_end, wired_row
 from railwright.doctor.effects import DeadLink
 from railwright.doctor.facts.case import Case
 from railwright.doctor.facts.ethernet import system_at
@@ -21,6 +21,7 @@ from railwright.doctor.impact.timer import timer_of
 from railwright.doctor.merging import Fault, Role
 from railwright.doctor.result import NOTICEABLE, Action, ActionName, DrainReason, Finding
 from railwright.doctor.rule import UNCONFIRMED, Hit, Origin
+from railwright.doctor.subjects import port_of
 from railwright.doctor.switch_commands import Change, Topic, change, show
 from railwright.fabric.table import NONE
 from railwright.snapshot.places import PortId

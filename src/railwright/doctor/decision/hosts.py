@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
 
-from railwright.doctor.decision.links import port_of, wired_row
+from railwright.doctor.decision.links import wired_row
 from railwright.doctor.effects import DeadLink
 from railwright.doctor.facts.case import Case, once_per_case
 from railwright.doctor.grading.results import wiring_locator
 from railwright.doctor.rule import Hit
+from railwright.doctor.subjects import port_of
 from railwright.fabric.slots import adapters_by_host
 from railwright.fabric.table import NONE
 from railwright.records.pci import full_address

@@ -4,22 +4,16 @@ from collections.abc import Collection
 
 import numpy as np
 
-from railwright.doctor.effects import DeadLink, LossyLink, SlowLink
 from railwright.doctor.facts.absent import references
 from railwright.doctor.facts.case import Case
 from railwright.doctor.facts.ethernet import system_at
 from railwright.doctor.rule import Hit
+from railwright.doctor.subjects import port_of
 from railwright.doctor.switch_commands import Change, change
 from railwright.fabric.graph import components
 from railwright.fabric.model import Fabric, Kind
 from railwright.fabric.table import NONE
 from railwright.snapshot.places import PortId
-
-
-def port_of(hit: Hit) -> PortId | None:
-    """The port whose link is at fault, if the hit is about one link."""
-    ports = [one.port for one in hit.effects if isinstance(one, SlowLink | LossyLink | DeadLink)]
-    return hit.port or (ports[0] if len(ports) == 1 else None)
 
 
 def wired_row(case: Case, port: PortId) -> int | None:

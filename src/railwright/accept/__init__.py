@@ -1,0 +1,1 @@
+"""Each link against written criteria, as a sheet to sign."""

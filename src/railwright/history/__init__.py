@@ -1,0 +1,1 @@
+"""Findings over time: what is new, what is getting worse and what has cleared."""

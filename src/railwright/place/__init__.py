@@ -1,0 +1,1 @@
+"""The best of the free hosts for a job."""
