@@ -1,0 +1,1 @@
+"""The metrics that a site already collects: Prometheus exporters and UFM Telemetry."""
