@@ -21,7 +21,7 @@ def print_diagnosis(diagnosis: Diagnosis, *, in_full: bool = False) -> None:
     if diagnosis.priced_for and diagnosis.findings:
         print_wrapped(f"Slowdowns are for {diagnosis.priced_for}.")
     numbered = list(enumerate(diagnosis.findings, 1))
-    shown = [(number, one) for number, one in numbered if in_full or one.severity != "info"]
+    shown = [(number, one) for number, one in numbered if in_full or one.is_alarm]
     most = None if in_full else _SHOWN
     first_with: dict[object, int] = {}
     for number, finding in shown[:most]:
@@ -31,6 +31,8 @@ def print_diagnosis(diagnosis: Diagnosis, *, in_full: bool = False) -> None:
         click.echo(f"\n... and {len(shown) - most:,} more. --all prints them.")
     notes = [one for one in diagnosis.findings if one.severity == "info" and not in_full]
     lines = [f"{one.summary} [{one.rule}: {wording.brief_subject(one)}]" for one in notes]
+    print_list("Known issues", [] if in_full else first_few(wording.silenced_lines(diagnosis), most))
+    print_list("Known issues to review", diagnosis.stale_known_issues)
     print_list("For information", first_few(lines, most))
     print_list("Timeline", first_few(wording.timeline_lines(diagnosis), most))
     _print_results(diagnosis)

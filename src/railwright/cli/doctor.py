@@ -29,6 +29,7 @@ from railwright.load import load_fabric
     "--interval", metavar="TIME", help="Between two snapshots of counters that do not say, like 12h."
 )
 @click.option("--ignore", multiple=True, metavar="RULE", help="Skip a rule.")
+@options.known
 @click.option(
     "--min-share",
     type=float,

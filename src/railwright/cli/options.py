@@ -48,6 +48,7 @@ catalog = click.option(
     envvar="RAILWRIGHT_CATALOG",
     help="Your own parts and prices.",
 )
+known = click.option("--known", metavar="FILE", help="Known issues, which raise no alarm until they expire.")
 routing = click.option(
     "--routing",
     metavar="NAME",

@@ -123,10 +123,15 @@ def _minute_of(event: Event) -> tuple[Clock, float] | None:
 
 
 def causes_first(faults: Sequence[Fault]) -> list[Fault]:
-    """The first cause, the other causes, the victims and the notes, each in the order given."""
+    """The first cause, the other causes, victims, known issues and notes, each in the order given."""
     return sorted(
         faults,
-        key=lambda one: (one.finding.severity == "info", not one.is_first_cause, one.role is not Role.CAUSE),
+        key=lambda one: (
+            one.finding.severity == "info",
+            not one.finding.is_alarm,
+            not one.is_first_cause,
+            one.role is not Role.CAUSE,
+        ),
     )
 
 

@@ -21,9 +21,11 @@ from railwright.doctor.facts.case import Case
 from railwright.doctor.facts.placement import placement_of
 from railwright.doctor.grading.coverage import coverage_of, grades_of, measurements_of
 from railwright.doctor.impact.timer import timer_of
+from railwright.doctor.known import read_known_issues
 from railwright.doctor.merging import Fault, faults_of, gaps_of
 from railwright.doctor.result import Diagnosis, NotChecked
 from railwright.doctor.rule import Hit, Unchecked, all_rules, rule_named
+from railwright.doctor.silencing import stale_entries, with_silence
 from railwright.doctor.slowdowns import by_harm, repair_steps, shortfalls, with_slowdowns
 from railwright.doctor.timeline import timeline_of
 from railwright.doctor.verdict import verdict_of
@@ -44,6 +46,7 @@ def diagnose(
     catalog: PathLike | None = None,
     min_share: float | None = None,
     strict: bool = False,
+    known: PathLike | None = None,
 ) -> Diagnosis:
     """Diagnose files, folders and archives of saved output. A sub-folder holds one host's files.
 
@@ -51,11 +54,12 @@ def diagnose(
     `job` on `hosts`, or else of a large all-reduce. `baseline` is earlier evidence to compare with, and
     `interval` the time between two snapshots of counters that do not say. `ignore` lists rules to skip.
     A run passes at `min_share` of its expected bandwidth, and is a fault below it. With `strict`, the
-    diagnosis has `passed` only if its verdict is "fine".
+    diagnosis has `passed` only if its verdict is "fine". `known` is a file of known issues, whose findings
+    are silenced.
     """
     require_evidence(paths)
     inputs = {"job": job, "hosts": hosts, "routing": routing, "min_share": min_share, "strict": strict}
-    return diagnosis_of(case_of(paths, fabric, node, baseline, interval, ignore, catalog, **inputs))
+    return diagnosis_of(case_of(paths, fabric, node, baseline, interval, ignore, catalog, known, **inputs))
 
 
 def require_evidence(paths: Sequence[PathLike]) -> None:
@@ -72,13 +76,17 @@ def case_of(
     interval: str | float | None = None,
     ignore: Iterable[str] = (),
     catalog: PathLike | None = None,
+    known: PathLike | None = None,
     **inputs: Any,
 ) -> Case:
     """Read the evidence, of which there may be none yet, and the baseline. `inputs` are fields of `Case`."""
     parts = load_catalog(catalog)
     node_type = None if node is None else parts.nodes[node]
     ignored = frozenset(rule_named(name).id for name in ([ignore] if isinstance(ignore, str) else ignore))
-    case = Case(read_snapshot(paths, parts, node_type), fabric, catalog, ignored=ignored, **inputs)
+    issues = () if known is None else read_known_issues(known)
+    case = Case(
+        read_snapshot(paths, parts, node_type), fabric, catalog, ignored=ignored, known=issues, **inputs
+    )
     earlier = (
         None if baseline is None else replace(case, snapshot=read_snapshot([baseline], parts, node_type))
     )
@@ -94,7 +102,9 @@ def examine(case: Case) -> tuple[list[Fault], list[NotChecked], list[str]]:
             gaps.append(NotChecked(rule.id, "It was ignored."))
             continue
         had_evidence, outcomes = rule.run(case, [hit for fault in faults for hit in fault.hits])
-        faults += faults_of(rule, (one for one in outcomes if isinstance(one, Hit)))
+        faults += faults_of(
+            rule, (with_silence(case, rule.id, one) for one in outcomes if isinstance(one, Hit))
+        )
         gaps += gaps_of(rule, (one for one in outcomes if isinstance(one, Unchecked)), transport)
         if had_evidence:
             checked.append(rule.id)
@@ -145,6 +155,7 @@ def diagnosis_of(case: Case) -> Diagnosis:
         shortfalls=short,
         changes=tuple(differences),
         unread=tuple(unread),
+        stale_known_issues=tuple(stale_entries(case.known, (fault.finding.silenced for fault in faults))),
         assumptions=tuple(_assumptions(case, faults)),
     )
 

@@ -38,7 +38,8 @@ def faults_of(rule: Rule, hits: Iterable[Hit]) -> list[Fault]:
     """A rule's hits, merged."""
     alike: dict[object, dict[tuple[str, str], list[Hit]]] = defaultdict(lambda: defaultdict(list))
     for hit in hits:
-        alike[hit.severity, hit.code, hit.summary, hit.fix, hit.separate][hit.host, hit.part].append(hit)
+        kind = hit.severity, hit.code, hit.summary, hit.fix, hit.separate, hit.silenced
+        alike[kind][hit.host, hit.part].append(hit)
     faults = []
     for by_place in alike.values():
         groups = list(by_place.values())
@@ -68,6 +69,7 @@ def _fault(rule: Rule, hits: list[Hit]) -> Fault:
         code=first.code,
         origin=(first.origin if all(hit.origin is first.origin for hit in hits) else Origin.UNKNOWN).value,
         ranks=tuple(sorted({rank for hit in hits for rank in hit.ranks})),
+        silenced=first.silenced,
     )
     effects = tuple(dict.fromkeys(effect for hit in hits for effect in hit.effects))
     return Fault(finding, effects, rule.area == "results", tuple(hits))

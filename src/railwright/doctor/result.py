@@ -94,6 +94,11 @@ class Finding:
     silenced: Silence | None = None
 
     @property
+    def is_alarm(self) -> bool:
+        """Whether it is a warning or an error that no known issue covers."""
+        return self.severity != "info" and not self.silenced
+
+    @property
     def recommended(self) -> Action:
         return next(action for action in self.actions if action.recommended)
 
@@ -223,6 +228,7 @@ class Diagnosis(Result):
     shortfalls: tuple[Shortfall, ...]
     changes: tuple[str, ...]  # since the baseline
     unread: tuple[str, ...]  # why, for each file that gave nothing
+    stale_known_issues: tuple[str, ...]  # a sentence for each that has expired, or silences nothing
     assumptions: tuple[str, ...]
 
     _TABLES = ("findings", "not_checked", "measurements", "grades", "mending", "shortfalls")

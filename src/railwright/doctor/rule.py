@@ -14,7 +14,7 @@ from railwright.base.errors import unknown
 from railwright.doctor.effects import Effect
 from railwright.doctor.evidence import COLLECT_FROM_SWITCHES, EvidenceKind, Needs, Transport
 from railwright.doctor.facts.case import Case
-from railwright.doctor.result import Severity, Suspect
+from railwright.doctor.result import Severity, Silence, Suspect
 from railwright.records.reading import Time
 from railwright.snapshot.citation import Evidence
 from railwright.snapshot.host import Host
@@ -65,6 +65,8 @@ class Hit:
     port: PortId | None = None  # whose link is at fault, where the effects may not say
     commands: tuple[str, ...] = ()  # that repair it, where one setting does
     undo: tuple[str, ...] = ()
+    uplink_ports: frozenset[int] = frozenset()  # the numbers that the uplinks of its switch would be on
+    silenced: Silence | None = None  # set after the check, from the known issues
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,12 @@ def verdict_of(
 ) -> tuple[Literal["faults", "fine", "cannot-tell"], str, str | None]:
     """The verdict, the conclusion and the next test. Only runs across all the job's hosts can give "fine"."""
     alarms = [one for one in faults if one.finding.severity != "info"]
+    if alarms and all(one.finding.silenced for one in alarms):
+        return (
+            "cannot-tell",
+            f"No new fault was found. {counted(len(alarms), 'known one is', 'known ones are')} silenced.",
+            None,
+        )
     causes = [one.finding for one in alarms if not one.is_symptom]
     symptoms = [one.finding for one in alarms if one.is_symptom]
     next_test = _next_test(case, checked)
@@ -54,6 +60,8 @@ def verdict_of(
         is_unexplained = any(one.is_unexplained for one in shortfalls)
         own = [one.finding for one in alarms if not one.is_symptom and one.role is not Role.VICTIM] or causes
         conclusion = _of_causes(own, len(causes) - len(own), is_unexplained)
+        if silenced := sum(bool(one.silenced) for one in causes):
+            conclusion += f" {counted(silenced, 'is a known issue', 'are known issues')}."
         return "faults", conclusion, next_test if is_unexplained else None
 
     doubt = next(_doubts(case, coverage), None)

@@ -8,7 +8,16 @@ from railwright.base import hostlist
 from railwright.base.errors import counted, listed
 from railwright.base.units import format_size, format_time
 from railwright.doctor.merging import parts_by_host
-from railwright.doctor.result import NOTICEABLE, Action, Diagnosis, Finding, Measurement, Moment, Shortfall
+from railwright.doctor.result import (
+    NOTICEABLE,
+    Action,
+    Diagnosis,
+    Finding,
+    Measurement,
+    Moment,
+    Shortfall,
+    Silence,
+)
 from railwright.doctor.rule import Origin, all_rules
 
 _MOST_GROUPS = 4
@@ -20,11 +29,11 @@ _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 
 def answer_lines(diagnosis: Diagnosis) -> dict[str, str]:
     """What is wrong, where, and what to do. They are of the most harmful finding that calls for action."""
-    alarms = [one for one in diagnosis.findings if one.severity != "info"]
+    alarms = [one for one in diagnosis.findings if one.is_alarm]
     if not alarms:
         where = hostlist.brief(diagnosis.hosts) or "the evidence given"
         leads = (_where(one) for one in diagnosis.findings if one.fix == diagnosis.next_test)
-        where = next(leads, f"Nothing was found in {where}.")
+        where = next(leads, f"Nothing {'new ' if silenced_lines(diagnosis) else ''}was found in {where}.")
         return {"What": diagnosis.conclusion, "Where": where, "Do": diagnosis.next_test or "Nothing."}
     first = next((one for one in alarms if one.recommended.action != "leave"), alarms[0])
     impact = "" if first.slowdown is None else f" Impact: {cost_words(first)}."
@@ -130,8 +139,23 @@ def has_choice(finding: Finding) -> bool:
 
 
 def finding_tags(finding: Finding) -> list[str]:
-    """A finding's severity, its impact, and whether it is new."""
-    return list(filter(None, (finding.severity, cost_words(finding), "new" if finding.is_new else "")))
+    """A finding's severity, its impact, and whether it is new or known."""
+    tags = finding.severity, cost_words(finding), "new" if finding.is_new else ""
+    return list(filter(None, (*tags, silence_words(finding.silenced) if finding.silenced else "")))
+
+
+def silence_words(silence: Silence) -> str:
+    """The ticket of a known issue, and its last day."""
+    return f"{silence.ticket} until {silence.expires.partition('T')[0]}"
+
+
+def silenced_lines(diagnosis: Diagnosis) -> list[str]:
+    """A line for each warning or error that a known issue covers."""
+    return [
+        f"{silence_words(one.silenced)}: {one.summary} [{one.rule}: {brief_subject(one)}]"
+        for one in diagnosis.findings
+        if one.silenced and one.severity != "info"
+    ]
 
 
 def finding_fields(finding: Finding, *, in_full: bool = False) -> dict[str, Sequence[str]]:

@@ -45,6 +45,12 @@ def names_in(fabric: Fabric, text: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def split_port(name: str) -> tuple[str, str] | None:
+    """The two parts of `DEVICE:PORT`, if the name has that form."""
+    port = _PORT.fullmatch(name)
+    return (port[1], port[2]) if port else None
+
+
 def find_port(fabric: Fabric, name: str) -> tuple[int | None, int | None]:
     """The device of `DEVICE` or `DEVICE:PORT`, and that port's row if it has a cable."""
     device, port = fabric.names.device(name), _PORT.fullmatch(name)

@@ -63,7 +63,7 @@ def drain_reasons(findings: Sequence[Finding]) -> tuple[DrainReason, ...]:
     """The hosts whose drain is recommended, by name, each with its most harmful finding."""
     reasons: dict[str, DrainReason] = {}
     for index, finding in enumerate(findings):
-        for host in finding.recommended.hosts:
+        for host in () if finding.silenced else finding.recommended.hosts:
             reasons.setdefault(host, DrainReason(host, index, f"{finding.rule}: {finding.summary}"))
     return tuple(reasons[host] for host in sorted(reasons, key=hostlist.natural_key))
 

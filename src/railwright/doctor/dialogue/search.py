@@ -51,7 +51,7 @@ class Search:
     def alarms(self) -> list[Finding]:
         """The confirmed warnings and errors."""
         findings = self.diagnosis.findings
-        return [one for one in findings if one.severity != "info" and one not in self.unconfirmed]
+        return [one for one in findings if one.is_alarm and one not in self.unconfirmed]
 
     @cached_property
     def leads(self) -> list[tuple[Finding, Lead]]:

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from railwright.base.errors import RailwrightError
 from railwright.base.files import PathLike
+from railwright.doctor.facts.known import KnownIssue
 from railwright.fabric.model import Fabric
 from railwright.snapshot.counts import PortCounts
 from railwright.snapshot.model import Snapshot
@@ -35,6 +36,7 @@ class Case:
     ignored: frozenset[str] = frozenset()  # the ids of rules to skip
     min_share: float | None = None  # of its expected bandwidth, that a run must reach
     strict: bool = False  # only the verdict "fine" passes
+    known: tuple[KnownIssue, ...] = ()
 
     def __post_init__(self) -> None:
         if self.min_share is not None and not 0 < self.min_share <= _MOST_SHARE:

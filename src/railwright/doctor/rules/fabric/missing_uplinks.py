@@ -72,6 +72,7 @@ def check(case: Case) -> Outcomes:
             suspects=() if lack.may_be_meant else _SUSPECTS,
             separate=is_separate,
             origin=Origin.UNKNOWN if lack.may_be_meant else Origin.HARDWARE,
+            uplink_ports=lack.ports,
         )
 
 
