@@ -6,7 +6,7 @@ from itertools import compress
 
 from railwright.base.files import Text
 from railwright.base.secret_filter import without_secrets
-from railwright.readers import hosts, jobs, plans, ports, routes, switches, wiring
+from railwright.readers import hosts, jobs, plans, ports, routes, schedulers, switches, wiring
 from railwright.readers.errors import lines as errors
 from railwright.readers.format import Format, Source
 from railwright.readers.sources import split
@@ -21,6 +21,7 @@ FORMATS = (
     *switches.FORMATS,
     *hosts.FORMATS,
     *jobs.FORMATS,
+    *schedulers.FORMATS,
     *plans.FORMATS,
     errors.FORMAT,
     unknown.FORMAT,
