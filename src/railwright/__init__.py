@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from railwright.fabric.store import save_fabric as save_fabric
     from railwright.fabric.summary import Summary as Summary
     from railwright.fabric.summary import summarize as summarize
+    from railwright.history.result import History as History
+    from railwright.history.run import read_history as read_history
     from railwright.load import import_fabric as import_fabric
     from railwright.load import load_fabric as load_fabric
     from railwright.plan.result import Shortlist as Shortlist
@@ -63,6 +65,7 @@ _HOMES = {
     "Fabric": "fabric.model",
     "FlowTimes": "collectives.traffic",
     "Growth": "expand.growth",
+    "History": "history.result",
     "Inspection": "readers.evidence",
     "Prediction": "collectives.result",
     "RailwrightError": "base.errors",
@@ -92,6 +95,7 @@ _HOMES = {
     "plan_cluster": "plan.run",
     "plan_growth": "expand.growth",
     "predict": "collectives.predict",
+    "read_history": "history.run",
     "recommend_settings": "tune.recommend",
     "route": "routing.route",
     "run_sweep": "sweep.run",

@@ -35,6 +35,7 @@ _COMMANDS = {
     "collect": "Save this host's read-only diagnostics in a bundle.",
     "bench": "Write the benchmarks that test a cluster, with their expected results.",
     "doctor": "Say why a cluster is slow, the impact of each fault, and what to do.",
+    "history": "Follow faults over time: what is new, getting worse or resolved.",
     "explain": "Explain one of the doctor's rules, or list them.",
     "tune": "Recommend NCCL settings, with a reason for each.",
     "report": "Write one offline HTML page for a fabric, a job or a diagnosis.",

@@ -8,28 +8,34 @@ import numpy as np
 
 from railwright.base import hostlist
 from railwright.base.errors import counted, listed
-from railwright.base.hostlist import short_name
 from railwright.base.units import format_rate
 from railwright.doctor.facts.case import Case
 from railwright.doctor.grading.results import results_of
 from railwright.doctor.merging import Fault
+from railwright.doctor.subjects import Subject, subjects_of
 from railwright.records.gpus import GpuQuery
 from railwright.records.system import Kernel
 from railwright.snapshot.cabling import Cabling
 from railwright.snapshot.host import Host
 
 
-def _keys(fault: Fault) -> set[tuple[str, str, str]]:
-    return {(fault.finding.rule, short_name(place.host), place.part) for place in fault.finding.places}
+def _keys(case: Case, fault: Fault) -> set[tuple[str, Subject]]:
+    return {(fault.finding.rule, subject) for hit in fault.hits for subject in subjects_of(case, hit)}
 
 
-def with_is_new(faults: Sequence[Fault], earlier: Sequence[Fault], checked_before: list[str]) -> list[Fault]:
+def with_is_new(
+    case: Case, old: Case, faults: Sequence[Fault], earlier: Sequence[Fault], checked_before: list[str]
+) -> list[Fault]:
     """A finding is new if it names a place that its rule did not, or has another severity than before."""
-    before = {(*key, one.finding.severity) for one in earlier for key in _keys(one)}
+    before: dict[tuple[str, str], set[Subject]] = defaultdict(set)
+    for one in earlier:
+        before[one.finding.rule, one.finding.severity] |= {subject for _, subject in _keys(old, one)}
 
     def is_new(fault: Fault) -> bool | None:
-        known = fault.finding.rule in checked_before
-        return any((*key, fault.finding.severity) not in before for key in _keys(fault)) if known else None
+        if fault.finding.rule not in checked_before:
+            return None
+        known = before[fault.finding.rule, fault.finding.severity]
+        return any(known.isdisjoint(subjects_of(case, hit)) for hit in fault.hits)
 
     return [replace(one, finding=replace(one.finding, is_new=is_new(one))) for one in faults]
 
@@ -55,12 +61,12 @@ def changes(
     if case.snapshot.cabling and old.snapshot.cabling:
         sentences += _wiring(old.snapshot.cabling, case.snapshot.cabling)
     sentences += _placement(old, case)
-    found = {key for fault in faults for key in _keys(fault)}
+    found = {key for fault in faults for key in _keys(case, fault)}
     sentences += [
         f"Gone: {one.finding.rule} at "
         f"{listed([' '.join(filter(None, vars(p).values())) for p in one.finding.places])}."
         for one in earlier
-        if one.finding.severity != "info" and one.finding.rule in checked and not _keys(one) & found
+        if one.finding.severity != "info" and one.finding.rule in checked and not _keys(old, one) & found
     ]
     return sentences
 

@@ -124,7 +124,7 @@ def diagnosis_of(case: Case) -> Diagnosis:
     differences, unread = [], case.snapshot.unread
     if case.baseline:
         earlier, _, checked_before = examine(case.baseline)
-        faults = with_is_new(faults, earlier, checked_before)
+        faults = with_is_new(case, case.baseline, faults, earlier, checked_before)
         differences = changes(case, case.baseline, faults, earlier, checked)
         unread = [*unread, *case.baseline.snapshot.unread]
     faults = causes_first(by_harm(with_slowdowns(case, faults)))

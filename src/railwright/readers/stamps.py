@@ -19,7 +19,10 @@ _STAMPS = (
 )
 _IN_PATH = re.compile(
     r"(?<![0-9A-Za-z])(?P<year>20\d\d)[-_.]?(?P<month>[01]\d)[-_.]?(?P<day>[0-3]\d)"
-    r"(?:[T_ -](?P<hour>[0-2]\d)[-:.h]?(?P<minute>[0-5]\d)(?:[-:.]?(?P<second>[0-5]\d))?(?P<zone>Z)?)?"
+    # An hour without minutes follows a T, or ends the name of a folder or an archive.
+    r"(?:(?:T|[_ -]?(?=\d\d[-:.h]?\d\d)|[_ -](?=\d\dh?(?:/|$|\.(?:tar|tgz|zip))))(?P<hour>[01]\d|2[0-3])"
+    r"(?:[-:.h]?(?P<minute>[0-5]\d)(?:[-:.]?(?P<second>[0-5]\d))?|h)?"
+    r"(?P<zone>Z|\+[01]\d:?[0-5]\d|(?<=:\d\d)-[01]\d:?[0-5]\d)?)?"
     r"(?![0-9A-Za-z])"
 )
 
@@ -78,6 +81,11 @@ def time_in_path(path: str) -> Time | None:
     """The last date in the names of folders and files, such as 2026-12-19 or 20261219T0930."""
     dates = list(_IN_PATH.finditer(path))
     return _time(dates[-1].groupdict()) if dates else None
+
+
+def without_dates(name: str) -> str:
+    """The name of a file or a folder, as it is on every day: `gpu01-2026-12-19.log` is `gpu01.log`."""
+    return re.sub(rf"[-_. ]?{_IN_PATH.pattern}", "", name).lstrip("-_. ")
 
 
 def names_a_time(folder: str) -> bool:

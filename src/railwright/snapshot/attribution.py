@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from railwright.base.hostlist import NOT_A_HOST, name_shape, natural_key, short_name
+from railwright.readers.stamps import without_dates
 from railwright.records import system
 from railwright.records.collected import Collected
 from railwright.records.ethernet import Neighbours
@@ -266,5 +267,5 @@ def _has_repeats(unnamed: list[Reading[Any]]) -> bool:
 
 def _host_in_name(reading: Reading[Any]) -> str:
     """The part of a file's name that looks like a host's. The tool's name with a number is not one."""
-    names = _HOST_IN_NAME.findall(PurePath(reading.file).name)
+    names = _HOST_IN_NAME.findall(without_dates(PurePath(reading.file).name))
     return next((name for name in names if not name.startswith(reading.format)), "")

@@ -88,16 +88,17 @@ def gap_between(a: Time | None, b: Time | None) -> Gap | None:
     if a.clock is b.clock is Clock.UTC:
         return Gap(b.seconds - a.seconds, 0)
     if a.clock is Clock.NO_YEAR and b.clock is not Clock.NO_YEAR:
-        return Gap(b.seconds - _dated_near(a, b), _ZONES_DIFFER_S)
+        return Gap(b.seconds - dated_near(a, b), _ZONES_DIFFER_S)
     if b.clock is Clock.NO_YEAR and a.clock is not Clock.NO_YEAR:
-        return Gap(_dated_near(b, a) - a.seconds, _ZONES_DIFFER_S)
+        return Gap(dated_near(b, a) - a.seconds, _ZONES_DIFFER_S)
     seconds = b.seconds - a.seconds
     if a.clock is Clock.NO_YEAR:
         seconds = (seconds + _YEAR_S / 2) % _YEAR_S - _YEAR_S / 2
     return Gap(seconds, _ZONES_DIFFER_S)
 
 
-def _dated_near(yearless: Time, dated: Time) -> float:
+def dated_near(yearless: Time, dated: Time) -> float:
+    """The seconds of a time without a year, in the year that brings it nearest to another."""
     moment = datetime.fromtimestamp(yearless.seconds, UTC)
     into_month = moment - datetime(ANY_YEAR, moment.month, 1, tzinfo=UTC)
     year = datetime.fromtimestamp(dated.seconds, UTC).year

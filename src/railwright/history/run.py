@@ -1,0 +1,115 @@
+"""Run the doctor's rules on each period, and conclude."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from railwright.base import hostlist
+from railwright.base.collector import paused_collector
+from railwright.base.errors import RailwrightError, counted
+from railwright.base.files import PathLike
+from railwright.base.progress import listening, tracked
+from railwright.base.units import parse_time_s
+from railwright.doctor.diagnose import case_of, examine
+from railwright.doctor.facts.case import Case
+from railwright.fabric.model import Fabric
+from railwright.history.cases import Cases
+from railwright.history.drift import Modules
+from railwright.history.issues import Tracker, iso
+from railwright.history.result import History, Issue, Swap
+from railwright.history.scope import Scope
+from railwright.history.sightings import Sightings
+from railwright.records.reading import Readings
+from railwright.snapshot.dated import DatedEvidence, without_counters
+from railwright.snapshot.model import read_evidence
+from railwright.snapshot.periods import Period
+from railwright.snapshot.server import Server, periods_from
+
+
+def read_history(
+    *paths: PathLike,
+    prometheus: str | Server | None = None,
+    since: str | float | None = None,
+    fabric: Fabric | None = None,
+    node: str | None = None,
+    ignore: Iterable[str] = (),
+    catalog: PathLike | None = None,
+    known: PathLike | None = None,
+) -> History:
+    """Follow each fault through dated folders, archives or bundles, or through a Prometheus's samples.
+
+    Files without a date apply to every interval, and with `prometheus` all the paths do.
+    `since` is how far back from now to look, like `7d`. The other arguments are as for `diagnose`.
+    """
+    inputs = case_of((), fabric, node, ignore=ignore, catalog=catalog, known=known)
+    since_s = None if since is None else parse_time_s(since)
+    start_s = None if since_s is None else time.time() - since_s
+    if prometheus is None:
+        if not paths:
+            raise RailwrightError("there is no history to read. Give dated folders, or --prometheus.")
+        evidence = DatedEvidence(paths)
+        return history_of(evidence.periods(start_s), inputs, evidence.shared, start_s)
+    if not since_s:
+        raise RailwrightError("a server needs to be told how far back to look, as with --since 6h.")
+    shared = without_counters(read_evidence(paths)) if paths else Readings()
+    periods, missing = periods_from(
+        Server(prometheus) if isinstance(prometheus, str) else prometheus, since_s
+    )
+    return history_of(periods, inputs, shared, start_s, missing)
+
+
+def history_of(
+    periods: Iterable[Period],
+    inputs: Case,
+    shared: Readings,
+    start_s: float | None = None,
+    missing: Sequence[str] = (),
+) -> History:
+    """The history of some periods. `inputs` is a case without evidence, and `shared` applies to them all."""
+    cases, sightings, modules, tracker = Cases(inputs, shared), Sightings(), Modules(), Tracker(start_s)
+    warnings, owners, last_owners = [*missing, *shared.unread], set[str](), set[str]()
+    checked: list[str] = []
+    for period in tracked(periods, "Checking intervals"):
+        with listening(None), paused_collector():
+            case = cases.case_of(period)
+            faults, gaps, checked = examine(case) if period.readings.found or period.quiet else ([], [], [])
+            scope = Scope(period, case, gaps, checked)
+            tracker.add(scope, [*sightings.of(case, faults, scope), *modules.drifting(case, scope)])
+            cases.remember(period, faults)
+        warnings += [*period.readings.unread, *case.snapshot.unread_wiring]
+        last_owners = {source.owner for source in scope.sources if source.owner}
+        owners |= last_owners
+    if not any(tracker.has_data):
+        raise RailwrightError(f"there is no data in that time. {' '.join(warnings[:1])}".strip())
+    issues, intervals = tracker.issues(), [iso(one) for one in tracker.times]
+    unobserved = sorted(owners - last_owners, key=hostlist.natural_key)
+    has_alarms = any(issue.is_alarm for issue in issues)
+    is_blind = not tracker.has_data[-1] or bool(unobserved or missing)
+    return History(
+        verdict="faults" if has_alarms else "cannot-tell" if is_blind else "fine",
+        passed=not has_alarms,
+        conclusion=_conclusion(issues, tracker.has_data[-1], unobserved),
+        issues=tuple(issues),
+        offenders=tuple(tracker.offenders()),
+        swaps=tuple(Swap(link, iso(when), old, new) for link, when, old, new in modules.swaps),
+        intervals=tuple(intervals),
+        gaps=tuple(one for one, has_data in zip(intervals, tracker.has_data, strict=True) if not has_data),
+        checked=tuple(checked),
+        unobserved=tuple(unobserved),
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _conclusion(issues: Sequence[Issue], has_data: bool, unobserved: Sequence[str]) -> str:
+    states = Counter(
+        "silenced" if one.silenced and one.state != "resolved" else one.state
+        for one in issues
+        if one.severity != "info"
+    )
+    words = ", ".join(f"{count:,} {state}" for state, count in states.items())
+    found = f"{counted(states.total(), 'issue')}: {words}." if states else "No issue was seen."
+    if not has_data:
+        return f"The last interval has no data. {found}"
+    if unobserved:
+        return f"{found} The last interval has no data from {hostlist.brief(unobserved)}."
+    return found
