@@ -1,12 +1,15 @@
+import time
 from itertools import groupby
 from typing import Any
 
 import click
 
 from railwright.base.errors import counted, listed
+from railwright.base.outputs import writing
 from railwright.cli import options
 from railwright.cli.output import first_few, print_heading, print_list, print_result, print_wrapped
 from railwright.cli.server_options import server_of, server_options
+from railwright.history.prometheus import prometheus_text
 from railwright.history.result import History, Issue
 from railwright.history.run import read_history
 from railwright.load import load_fabric
@@ -23,9 +26,17 @@ _MOST_SHOWN = 20  # lines under each heading
 @click.option("--ignore", multiple=True, metavar="RULE", help="Skip a rule.")
 @options.known
 @click.option("--all", "in_full", is_flag=True, help="Print every issue with its fix, and the notes.")
+@options.output("--metrics", help="Also write metrics, for node_exporter's textfile collector.")
 @options.catalog
 @options.as_json
-def command(paths: tuple[str, ...], fabric: str | None, in_full: bool, as_json: bool, **given: Any) -> None:
+def command(
+    paths: tuple[str, ...],
+    fabric: str | None,
+    metrics: str | None,
+    in_full: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
     """Follow faults through dated folders, archives or bundles, or through a Prometheus.
 
     It exits with 1 if a warning or an error is new or ongoing, and is not silenced.
@@ -33,6 +44,9 @@ def command(paths: tuple[str, ...], fabric: str | None, in_full: bool, as_json: 
     loaded = load_fabric(fabric, node=given["node"], catalog=given["catalog"]) if fabric else None
     server = server_of(*map(given.pop, ("prometheus", "selector", "token_file", "ca_file", "timeout")))
     history = read_history(*paths, prometheus=server, fabric=loaded, **given)
+    if metrics is not None:
+        with writing(metrics) as file:
+            file.write(prometheus_text(history, time.time()))
     print_result(history, as_json, lambda one: _print_history(one, in_full))
     if not history.passed:
         raise click.exceptions.Exit(options.PROBLEMS_FOUND)

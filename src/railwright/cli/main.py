@@ -36,6 +36,7 @@ _COMMANDS = {
     "bench": "Write the benchmarks that test a cluster, with their expected results.",
     "doctor": "Say why a cluster is slow, the impact of each fault, and what to do.",
     "history": "Follow faults over time: what is new, getting worse or resolved.",
+    "monitoring": "Write alert rules and a Grafana dashboard for railwright's metrics.",
     "explain": "Explain one of the doctor's rules, or list them.",
     "tune": "Recommend NCCL settings, with a reason for each.",
     "report": "Write one offline HTML page for a fabric, a job or a diagnosis.",

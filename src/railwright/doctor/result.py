@@ -12,6 +12,7 @@ Severity: TypeAlias = Literal["error", "warning", "info"]
 Outcome: TypeAlias = Literal["ok", "unclear", "short", "not-graded"]
 ActionName: TypeAlias = Literal["leave", "disable-port", "drain", "repair"]
 
+VERDICTS = ("faults", "fine", "cannot-tell")
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 NOTICEABLE = 1.001  # a smaller slowdown is no slowdown
 
