@@ -25,17 +25,21 @@ class Cases:
     """
 
     def __init__(self, inputs: Case, shared: Readings) -> None:
-        self._inputs, self._shared = inputs, shared
+        self._inputs = inputs
+        # Without their own times, they count as earlier than every period.
+        self._shared = Readings([replace(one, time=None) for one in shared.found])
         self._healthy: dict[tuple[str, str], list[Reading[Any]]] = {}
         self._wirings: dict[tuple[int, ...], tuple[Any, ...]] = {}
 
     def case_of(self, period: Period) -> Case:
         healthy = [one for own in self._healthy.values() for one in own]
+        counters = [
+            one if isinstance(one.data, ErrorReport) else one.holding(Counters(one.data.counters))
+            for one in period.earlier.of(Counters)
+        ]
         baseline = None
-        if healthy or period.earlier.found:
-            baseline = replace(
-                self._inputs, snapshot=self._snapshot(Readings(healthy + period.earlier.found))
-            )
+        if healthy or counters:
+            baseline = replace(self._inputs, snapshot=self._snapshot(Readings([*healthy, *counters])))
         return replace(self._inputs, snapshot=self._snapshot(period.readings), baseline=baseline)
 
     def remember(self, period: Period, faults: Iterable[Fault]) -> None:

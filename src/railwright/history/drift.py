@@ -5,8 +5,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from statistics import median
+from statistics import median, pvariance
 from typing import NamedTuple
+
+from scipy.special import stdtrit
 
 from railwright.base.errors import counted
 from railwright.doctor.facts.ber import limits_of
@@ -26,7 +28,7 @@ from railwright.snapshot.links import LinkEnd
 _FEWEST, _MOST = 5, 30  # readings
 _LEAST_CHANGE = 1.0  # of the level
 _LEAST_AGREEMENT = 0.7  # Kendall's tau
-_OVER_NOISE = 8  # times the scatter about the line, at `_FEWEST` readings
+_CHANCE = 1e-4  # that noise alone gives such a slope, by Student's t
 _LARGE_CHANGE = 3.0  # that is a warning where there is no limit
 _HORIZON_S = 30 * 24 * 3600
 _MOST_SPANS = 10  # a line is not followed for more than so many times its own length
@@ -65,10 +67,8 @@ class Drift:
 
 def drift_of(series: Sequence[tuple[float, float]]) -> Drift | None:
     """The Theil-Sen line through times and levels, if they rise steadily and by far more than their noise."""
-    if (
-        len(series) < _FEWEST
-        or min(series[-1][1], series[-2][1]) - min(series[0][1], series[1][1]) < _LEAST_CHANGE / 2
-    ):
+    levels = [level for _, level in series]
+    if len(series) < _FEWEST or min(levels[-2:]) - min(levels[:2]) < _LEAST_CHANGE / 2:
         return None
     slopes = [(b[1] - a[1]) / (b[0] - a[0]) for a, b in combinations(series, 2)]
     rising, falling = sum(slope > 0 for slope in slopes), sum(slope < 0 for slope in slopes)
@@ -77,8 +77,10 @@ def drift_of(series: Sequence[tuple[float, float]]) -> Drift | None:
         return None
     offsets = [level - slope * (time_s - start_s) for time_s, level in series]
     start = median(offsets)
-    scatter = sum(abs(offset - start) for offset in offsets) / len(offsets)
-    if slope * span_s < _OVER_NOISE * scatter * math.sqrt(_FEWEST / len(series)):
+    freedom = len(series) - 2
+    noise = math.sqrt(sum((offset - start) ** 2 for offset in offsets) / freedom)
+    slope_error = noise / math.sqrt(len(series) * pvariance([time_s - start_s for time_s, _ in series]))
+    if slope < stdtrit(freedom, 1 - _CHANCE) * slope_error:
         return None
     return Drift(start, start + slope * span_s, span_s)
 
@@ -108,7 +110,8 @@ class Modules:
                 rule = "optics" if gauge.is_light else "link-errors"
                 if drift and rule not in case.ignored:
                     hit = with_silence(case, rule, _hit(case, link, gauge, drift))
-                    sign = Sign(rule, subjects_of(case, hit), scope.sources_of(hit), Aspect.MODULE)
+                    subjects = subjects_of(case, hit)
+                    sign = Sign(rule, subjects, scope.sources_of(hit, subjects), Aspect.MODULE)
                     unit = "dBm" if gauge.is_light else gauge.name
                     yield Sighting(sign, hit, value=gauge.value, unit=unit, is_drift=True)
 

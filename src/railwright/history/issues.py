@@ -94,6 +94,8 @@ class Tracker:
         if not was_alarm and severity != "info":  # nor does it say when one began
             track.first_seen, track.last_seen = first, last
             track.seen.clear()
+        if sighting.value is None and track.last.is_drift and interval in track.seen:  # past its limit now
+            sighting = replace(sighting, value=track.last.value, unit=track.last.unit, is_drift=True)
         value = sighting.value
         if (
             sighting.unit == "log lines"
@@ -158,7 +160,7 @@ class Tracker:
         hosts: dict[str, list[_Track]] = defaultdict(list)
         for track in (track for track in self._tracks if track.episodic):
             ends = sorted(track.last.sign.subjects)
-            if track.last.sign.aspect:
+            if track.last.sign.is_link:
                 alike = next(filter(None, map(links.get, ends)), [])
                 alike.append(track)
                 links |= dict.fromkeys(ends, alike)
@@ -168,7 +170,7 @@ class Tracker:
         found = [Offender("link", tracks[-1].subject, *_record(tracks)) for tracks in groups]
         for tracks in hosts.values():
             host_offender = Offender("host", tracks[-1].last.hit.host, *_record(tracks))
-            of_links = (links[min(one.last.sign.subjects)] for one in tracks if one.last.sign.aspect)
+            of_links = (links[min(one.last.sign.subjects)] for one in tracks if one.last.sign.is_link)
             if host_offender.episodes > max((_record(one)[0] for one in of_links), default=0):
                 found.append(host_offender)
         repeated = (one for one in found if one.episodes > 1)

@@ -81,7 +81,7 @@ class History(Result):
     intervals: tuple[str, ...]  # the end of each
     gaps: tuple[str, ...]  # the intervals without data
     checked: tuple[str, ...]  # rules that had evidence in the last interval
-    unobserved: tuple[str, ...]  # the hosts and switches that earlier intervals have, and the last lacks
+    unobserved: tuple[str, ...]  # the machines and outputs that most intervals have, and the last lacks
     warnings: tuple[str, ...]  # the server's, and why a file gave nothing
 
     _TABLES = ("issues", "offenders", "swaps")

@@ -2,12 +2,12 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 
-from railwright.base import hostlist
 from railwright.base.collector import paused_collector
-from railwright.base.errors import RailwrightError, counted
+from railwright.base.errors import RailwrightError, counted, listed
 from railwright.base.files import PathLike
+from railwright.base.hostlist import natural_key
 from railwright.base.progress import listening, tracked
 from railwright.base.units import parse_time_s
 from railwright.doctor.diagnose import case_of, examine
@@ -17,7 +17,7 @@ from railwright.history.cases import Cases
 from railwright.history.drift import Modules
 from railwright.history.issues import Tracker, iso
 from railwright.history.result import History, Issue, Swap
-from railwright.history.scope import Scope
+from railwright.history.scope import Scope, Source
 from railwright.history.sightings import Sightings
 from railwright.records.reading import Readings
 from railwright.snapshot.dated import DatedEvidence, without_counters
@@ -67,7 +67,7 @@ def history_of(
 ) -> History:
     """The history of some periods. `inputs` is a case without evidence, and `shared` applies to them all."""
     cases, sightings, modules, tracker = Cases(inputs, shared), Sightings(), Modules(), Tracker(start_s)
-    warnings, owners, last_owners = [*missing, *shared.unread], set[str](), set[str]()
+    warnings, times_read, last_read = [*missing, *shared.unread], Counter[Source](), set[Source]()
     checked: list[str] = []
     for period in tracked(periods, "Checking intervals"):
         with listening(None), paused_collector():
@@ -77,18 +77,18 @@ def history_of(
             tracker.add(scope, [*sightings.of(case, faults, scope), *modules.drifting(case, scope)])
             cases.remember(period, faults)
         warnings += [*period.readings.unread, *case.snapshot.unread_wiring]
-        last_owners = {source.owner for source in scope.sources if source.owner}
-        owners |= last_owners
+        last_read = scope.sources
+        times_read.update(last_read)
     if not any(tracker.has_data):
         raise RailwrightError(f"there is no data in that time. {' '.join(warnings[:1])}".strip())
     issues, intervals = tracker.issues(), [iso(one) for one in tracker.times]
-    unobserved = sorted(owners - last_owners, key=hostlist.natural_key)
+    unobserved = _unobserved(times_read, last_read, sum(tracker.has_data[:-1]))
     has_alarms = any(issue.is_alarm for issue in issues)
-    is_blind = not tracker.has_data[-1] or bool(unobserved or missing)
+    limit = _limit(tracker.has_data, unobserved, missing)
     return History(
-        verdict="faults" if has_alarms else "cannot-tell" if is_blind else "fine",
+        verdict="faults" if has_alarms else "cannot-tell" if limit else "fine",
         passed=not has_alarms,
-        conclusion=_conclusion(issues, tracker.has_data[-1], unobserved),
+        conclusion=f"{_tally(issues)} {limit}".strip(),
         issues=tuple(issues),
         offenders=tuple(tracker.offenders()),
         swaps=tuple(Swap(link, iso(when), old, new) for link, when, old, new in modules.swaps),
@@ -100,16 +100,33 @@ def history_of(
     )
 
 
-def _conclusion(issues: Sequence[Issue], has_data: bool, unobserved: Sequence[str]) -> str:
+def _unobserved(times_read: Mapping[Source, int], last_read: Set[Source], earlier: int) -> list[str]:
+    """What at least half of the earlier intervals have, and the last lacks: a machine, or one tool's output."""
+    present = {source.owner for source in last_read} | {""}
+    names = {
+        f"{source.owner} {source.format}".strip() if source.owner in present else source.owner
+        for source, count in times_read.items()
+        if source not in last_read and 2 * count >= earlier
+    }
+    return sorted(names, key=natural_key)
+
+
+def _limit(has_data: Sequence[bool], unobserved: Sequence[str], missing: Sequence[str]) -> str:
+    """Why the history cannot show that all is fine, if it cannot."""
+    if not has_data[-1]:
+        return "The last interval has no data."
+    if unobserved:
+        return f"The last interval has no data from {listed(unobserved)}."
+    if missing:
+        return "The server's answers may be incomplete."
+    return "Only one interval has data, so nothing shows a change." if sum(has_data) == 1 else ""
+
+
+def _tally(issues: Sequence[Issue]) -> str:
     states = Counter(
         "silenced" if one.silenced and one.state != "resolved" else one.state
         for one in issues
         if one.severity != "info"
     )
     words = ", ".join(f"{count:,} {state}" for state, count in states.items())
-    found = f"{counted(states.total(), 'issue')}: {words}." if states else "No issue was seen."
-    if not has_data:
-        return f"The last interval has no data. {found}"
-    if unobserved:
-        return f"{found} The last interval has no data from {hostlist.brief(unobserved)}."
-    return found
+    return f"{counted(states.total(), 'issue')}: {words}." if states else "No issue was seen."

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from railwright.base.hostlist import short_name
 from railwright.doctor.facts.case import Case
@@ -14,6 +14,7 @@ from railwright.doctor.rule import Hit
 from railwright.doctor.subjects import Subject, subject_of
 from railwright.records.errors import ErrorLines
 from railwright.records.ports import ErrorReport
+from railwright.records.reading import Reading
 from railwright.snapshot.periods import Period
 
 
@@ -25,11 +26,13 @@ class Source(NamedTuple):
 
 
 class Aspect(Enum):
-    """What has to be read of a link to see an issue."""
+    """What has to be read to see a fault: a part of its link, a log, or its rule's evidence."""
 
     COUNTERS = "counters"
     MODULE = "module"  # with its bit error rates
     STATE = "state"
+    LOG = "log"
+    OTHER = "other"
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class Sign:
     rule: str
     subjects: frozenset[Subject]  # the ends of its link, or its place
     sources: frozenset[Source]
-    aspect: Aspect | None  # None if it is not a link's, or a log shows it
+    aspect: Aspect
+    is_link: bool = True
 
 
 class Scope:
@@ -54,36 +58,41 @@ class Scope:
             Source(format, short_name(one)) for format, names in period.quiet.items() for one in names
         }
         self.has_data = bool(period.readings.found or self._quiet)
-        self._by_file: dict[str, list[tuple[range, Source]]] = defaultdict(list)
+        self._by_file: dict[str, dict[str, list[Reading[Any]]]] = defaultdict(lambda: defaultdict(list))
         self.sources = set(self._quiet)
         for one in case.snapshot.readings.found:
             if not isinstance(one.data, ErrorLines):  # a log without errors has no such reading
-                source = Source(one.format, short_name(case.snapshot.host_name_of(one)))
-                self._by_file[one.file].append((range(one.first_line, one.last_line + 1), source))
-                self.sources.add(source)
+                owner = short_name(case.snapshot.host_name_of(one))
+                self._by_file[one.file][owner].append(one)
+                self.sources.add(Source(one.format, owner))
 
-    def sources_of(self, hit: Hit) -> frozenset[Source]:
-        """The outputs that a hit cites."""
-        cited = {
-            source for one in hit.evidence for lines, source in self._by_file[one.file] if one.line in lines
-        }
-        return frozenset([one for one in cited if one.owner == short_name(hit.host)] or cited)
+    def sources_of(self, hit: Hit, subjects: Iterable[Subject]) -> frozenset[Source]:
+        """The outputs that a hit cites. Of a file that covers many hosts, only its subjects' parts count."""
+        found, owners = set(), _owners(subjects)
+        for line in hit.evidence:
+            by_owner = self._by_file[line.file]
+            for owner in [one for one in owners if one in by_owner] or list(by_owner):
+                cited = [one for one in by_owner[owner] if one.first_line <= line.line <= one.last_line]
+                found |= {Source(one.format, owner) for one in cited or by_owner[owner]}
+        return frozenset(found)
 
     def covers(self, sign: Sign) -> bool:
         """Whether the period would show the fault if it were there."""
         rule, subjects, sources = sign.rule, sign.subjects, sign.sources
-        owners = {one.host or one.part.rpartition(":")[0] for one in subjects}
-        if any(Source(one.format, owner) in self._quiet for one in sources for owner in (*owners, one.owner)):
+        if any(Source(one.format, owner) in self._quiet for one in sources for owner in _owners(subjects)):
             return True
-        if not self.has_data or rule not in self._checked:
+        if not self.has_data:
+            return False
+        if sign.aspect is Aspect.LOG and sources:
+            return not self.sources.isdisjoint(sources)
+        if rule not in self._checked:
             return False
         if sign.aspect is Aspect.COUNTERS:
             return self._is_swept(sources) or not self._counted.isdisjoint(subjects)
-        if sign.aspect:
+        if sign.aspect in (Aspect.MODULE, Aspect.STATE):
             return not self._links[sign.aspect].isdisjoint(subjects)
-        snapshot = self._case.snapshot
         if not sources:
-            return all(not one.host or snapshot.host(one.host) for one in subjects)
+            return all(not one.host or self._case.snapshot.host(one.host) for one in subjects)
         is_unchecked = any((rule, one.host) in self._unchecked for one in subjects)
         return not is_unchecked and not self.sources.isdisjoint(sources)
 
@@ -107,3 +116,8 @@ class Scope:
             if link.state.is_up and any(one.reading.file in own for one in link.observations):
                 found[Aspect.STATE].update(subject_of(end) for end in (link.port, link.far) if end)
         return found
+
+
+def _owners(subjects: Iterable[Subject]) -> set[str]:
+    """The host or the switch of each subject."""
+    return {one.host or short_name(one.part.partition(":")[0]) for one in subjects}

@@ -31,7 +31,7 @@ class Sighting:
     is_episode: bool = False  # it counts against its link or host
     value: float | None = None
     unit: str = ""
-    is_drift: bool = False  # a forecast, which a fault of the same rule replaces
+    is_drift: bool = False  # its value moves steadily towards its limit, or beyond it
     logged: tuple[Time, Time] | None = None  # its first and last new line, if a log dates them
 
 
@@ -57,10 +57,11 @@ class Sightings:
                 is_repaired = fault.role is Role.PAST and hit.origin is Origin.HARDWARE  # as by a reboot
                 is_own = hit.severity != "info" and hit.origin not in (Origin.PROGRAM, Origin.ELSEWHERE)
                 logged = _lines_of(event)
-                aspect = None
-                if cable_of(case, hit) and not event.is_logged:
-                    aspect = Aspect.COUNTERS if cited else _ASPECTS.get(event.rule)
-                sign = Sign(event.rule, subjects_of(case, hit), scope.sources_of(hit), aspect)
+                subjects, is_link = subjects_of(case, hit), bool(cable_of(case, hit))
+                aspect = Aspect.LOG if event.is_logged else Aspect.OTHER
+                if is_link and not event.is_logged:
+                    aspect = Aspect.COUNTERS if cited else _ASPECTS.get(event.rule, aspect)
+                sign = Sign(event.rule, subjects, scope.sources_of(hit, subjects), aspect, is_link)
                 sighting = Sighting(sign, hit, is_own or is_repaired)
                 if logged:
                     if new := self._new_times(hit.host, logged, scope.time, lines):

@@ -13,13 +13,15 @@ from railwright.base.files import PathLike, cause_of, is_folder
 from railwright.readers.evidence import read_paths
 from railwright.readers.stamps import time_in_path, without_dates
 from railwright.records.collected import Collected
-from railwright.records.ports import Counters, ErrorReport
+from railwright.records.ports import Counters
 from railwright.records.reading import Clock, Reading, Readings, Time
+from railwright.snapshot.attribution import hosts_in
 from railwright.snapshot.periods import Period
 
 _UNCLEAR_DATE = re.compile(
     r"(?<![0-9A-Za-z])(?:\d\d?[-_.]\d\d?[-_.]20\d\d|20\d\d[-_.]\d\d?[-_.]\d\d?)(?![0-9])|^\d\d([-_.])\d\d\1\d\d$"
 )
+_ARCHIVE = re.compile(r"\.(?:zip|tgz|tar(?:\.\w+)?)$")
 _DEEPEST_DATE = 3  # folders below a path
 _ONE_ROUND_S = 600  # in which the hosts' bundles of one snapshot are taken
 _DAY_S = 24 * 3600
@@ -31,7 +33,7 @@ class _Part:
 
     time: Time
     path: Path
-    host: str  # that a folder above it names
+    host: str  # of its loose files: the name of a folder or an archive, as for the doctor
     readings: Readings | None = None
 
 
@@ -44,10 +46,9 @@ class DatedEvidence:
         for path in map(Path, paths):
             if not path.exists():
                 raise RailwrightError(f"{path}: there is no such file or folder.")
-            is_alone = len(paths) == 1
-            if is_folder(path) and (not _time_of(path) or (is_alone and _has_dates(path, 1))):
+            if len(paths) == 1 and is_folder(path) and (_has_dates(path, 1) or not _time_of(path)):
                 for entry in _entries(path):
-                    self._add(entry, "" if is_alone or not _has_dates(path, 1) else _host_named(path.name))
+                    self._add(entry, "")
             else:
                 self._add(path, "")
         if not self._parts:
@@ -55,6 +56,8 @@ class DatedEvidence:
                 f"{paths[0]}: nothing here has a date. Keep each snapshot in a folder or an archive named "
                 "like 2026-12-19 or 2026-12-19T06. For one snapshot, use `railwright doctor`."
             )
+        if len({part.host for part in self._parts} - {""}) == 1:  # such as `sweeps`
+            self._parts = [replace(part, host=_if_numbered(part.host)) for part in self._parts]
 
     def periods(self, start_s: float | None = None) -> Iterator[Period]:
         """The periods from `start_s` on, oldest first. Each is read when it is asked for."""
@@ -74,22 +77,18 @@ class DatedEvidence:
                 yield Period(
                     parts[0].time, readings, Readings([one for own in counters.values() for one in own])
                 )
-            latest = defaultdict(list)
-            for one in readings.of(Counters):
-                alone = one.data if isinstance(one.data, ErrorReport) else Counters(one.data.counters)
-                latest[one.format, one.host].append(one.holding(alone))
-            counters |= latest
+            counters |= _counters_by_source(readings)
 
     def _add(self, path: Path, host: str) -> None:
         if time := _time_of(path):
-            self._parts.append(_Part(time, path, host))
+            self._parts.append(_Part(time, path, host or _name_of(path)))
         elif path.is_symlink() and time_in_path(path.resolve().name):
             return  # such as `latest`
         elif is_folder(path) and _has_dates(path, _DEEPEST_DATE):
             for entry in _entries(path):
-                self._add(entry, _host_named(path.name) or host)
+                self._add(entry, host if path.name.isdecimal() else path.name)
         else:
-            self._add_by_content(path, host)
+            self._add_by_content(path, _if_numbered(_name_of(path)) or host)
 
     def _add_by_content(self, path: Path, host: str) -> None:
         """A bundle has its manifest's time, and an archive may hold dated folders."""
@@ -144,10 +143,15 @@ def _end_s(time: Time) -> float:
     return time.seconds + (_DAY_S if time.clock is Clock.DAY else 0)
 
 
-def _host_named(folder: str) -> str:
-    """The host in a name such as `gpu01-2026-12-19`. A name such as `sweeps` is no host's."""
-    name = without_dates(folder)
-    return name if re.search(r"\d", name) else ""
+def _name_of(path: Path) -> str:
+    """The name of a folder or an archive, without its date. A plain file's name is left to the snapshot."""
+    name, is_archive = _ARCHIVE.subn("", path.name)
+    return without_dates(name) if is_archive or is_folder(path) else ""
+
+
+def _if_numbered(name: str) -> str:
+    """The name if it is like a host's, as `gpu01` is and `sweep` and `2026` are not."""
+    return name if re.search(r"[A-Za-z].*\d|\d\.\d", name) else ""
 
 
 def _rounds(parts: list[_Part]) -> list[list[_Part]]:
@@ -172,13 +176,29 @@ def _read(path: Path, host: str) -> Readings:
             readings = read_paths([path], lenient=True)
     except RailwrightError as error:
         return Readings(unread=[str(error)])
-    host = (_host_named(path.name) if is_folder(path) else "") or host
-    names = {
-        name: _host_named(name) if time_in_path(name) else name
-        for name in {one.host for one in readings.found}
-    }
-    found = [replace(one, host=names[one.host] or host) for one in readings.found]
-    return Readings(found, unread=readings.unread)
+    return Readings(
+        [replace(one, host=_host_of(one) or host) for one in readings.found], unread=readings.unread
+    )
+
+
+def _host_of(reading: Reading[Any]) -> str:
+    """In an archive, a folder such as `sweep-2026-12-19` is no host's, and may hold the hosts' folders."""
+    if not reading.host or not time_in_path(reading.host):
+        return reading.host
+    folder, is_nested, _ = reading.file.rpartition(f"/{reading.host}/")[2].partition("/")
+    return _if_numbered(without_dates(reading.host)) or (folder if is_nested else "")
+
+
+def _counters_by_source(readings: Readings) -> dict[tuple[str, str], list[Reading[Any]]]:
+    """The counters, by tool and host. A loose file's host is told now, from the files beside it."""
+    loose = [one for one in readings.found if not one.host and not one.system]
+    hosts = hosts_in(readings.found).values() if loose else ()
+    owners = {id(one): host.name for host in hosts for one in host.readings}
+    found = defaultdict(list)
+    for one in readings.of(Counters):
+        host = one.host or owners.get(id(one), "")
+        found[one.format, host].append(replace(one, host=host))
+    return found
 
 
 def _extend(readings: Readings, more: Readings, time: Time) -> None:
