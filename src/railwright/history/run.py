@@ -101,7 +101,7 @@ def history_of(
 
 
 def _unobserved(times_read: Mapping[Source, int], last_read: Set[Source], earlier: int) -> list[str]:
-    """What at least half of the earlier intervals have, and the last lacks: a machine, or one tool's output."""
+    """The machines and outputs that at least half of the earlier intervals have, and the last lacks."""
     present = {source.owner for source in last_read} | {""}
     names = {
         f"{source.owner} {source.format}".strip() if source.owner in present else source.owner
