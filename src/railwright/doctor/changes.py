@@ -13,7 +13,6 @@ from railwright.doctor.facts.case import Case
 from railwright.doctor.grading.results import results_of
 from railwright.doctor.merging import Fault
 from railwright.doctor.subjects import Subject, subjects_of
-from railwright.records.gpus import GpuQuery
 from railwright.records.system import Kernel
 from railwright.snapshot.cabling import Cabling
 from railwright.snapshot.host import Host
@@ -80,7 +79,7 @@ def _facts(host: Host) -> dict[str, str]:
         )
         if port.values.firmware and port.is_backend:
             facts["The NIC firmware"] = port.values.firmware
-    if (query := host.last(GpuQuery)) and query.data.reports[-1].driver_version:
+    if (query := host.gpu_query) and query.data.reports[-1].driver_version:
         facts["The GPU driver"] = query.data.reports[-1].driver_version
     if kernel := host.last(Kernel):
         facts["The kernel"] = kernel.data.release

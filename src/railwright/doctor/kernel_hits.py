@@ -6,6 +6,7 @@ from dataclasses import replace
 from railwright.doctor.facts.xids import xid_of, xids_in
 from railwright.doctor.result import Severity
 from railwright.doctor.rule import Hit, Origin
+from railwright.records.metrics import LastXids
 from railwright.snapshot.host import Host
 from railwright.snapshot.kernel_events import Burst
 
@@ -49,7 +50,7 @@ def program_xid_hits(host: Host, has_job_failed: bool) -> Iterator[Hit]:
 
     Among a host's other outputs, with no failed job, they are some user's bugs, and only noted.
     """
-    is_log_alone = len(host.readings) == len(host.kernel.logs)
+    is_log_alone = len(host.readings) == len(host.kernel_logs)
     xids = [(burst, xid_of(burst)) for burst in xids_in(host.kernel)]
     has_gpu_failed = any(xid.group in ("reset", "contained", "nvlink") for _, xid in xids)
     for burst, xid in xids:
@@ -69,6 +70,9 @@ def nvlink_hits(host: Host) -> Iterator[Hit]:
             fix = f"Drain the host, and read the Xid {cause} lines in `dmesg -T` and `nvidia-smi nvlink -s`."
             summary = f"An earlier NVLink error (Xid {cause}) ended the programs on a GPU."
             yield event_hit(host, burst, "error", summary, Origin.HARDWARE, fix)
+        elif isinstance(burst.log.data, LastXids):
+            fix = "Read the Xid's line in `dmesg -T`, which says whether it was fatal."
+            yield event_hit(host, burst, "warning", "A GPU logged an NVLink error.", Origin.UNKNOWN, fix)
         elif burst.first.values.get("severity", "Fatal") == "Fatal":
             fix = "Drain the host, and reset all its GPUs or reboot. If it returns, reseat the tray."
             summary = f"{device} logged a fatal NVLink error."

@@ -15,8 +15,8 @@ from railwright.doctor.result import Step
 from railwright.records.collected import Collected
 from railwright.records.ethernet import InterfaceStates, SwitchQosSettings, WatchdogQueues
 from railwright.records.gpus import NvlinkStatus, PeerCopies, SmiFailures
-from railwright.records.kernel_log import KernelLog
 from railwright.records.links import Modules
+from railwright.records.metrics import Telemetry
 from railwright.records.ports import Counters, GidTable
 from railwright.records.progress import JobProgress
 from railwright.records.qos import EcnSwitches, QosSettings
@@ -207,10 +207,10 @@ KERNEL_LOG = EvidenceKind(
     command="cat /proc/cmdline; sudo dmesg -T | grep -iE 'xid|iommu|dmar|amd-vi|aer:|mlx5|out of memory'",
     why="It shows faults of GPUs, adapters and PCIe, killed processes, and whether the IOMMU is on.",
     effort=2,
-    on_host=lambda host: host.of(KernelLog) or host.of(KernelCommandLines),
+    on_host=lambda host: host.kernel_logs or host.of(KernelCommandLines),
 )
 KERNEL_EVENTS = replace(
-    KERNEL_LOG, words="`dmesg`", on_host=lambda host: host.of(KernelLog), includes=(KERNEL_LOG,)
+    KERNEL_LOG, words="`dmesg`", on_host=lambda host: host.kernel_logs, includes=(KERNEL_LOG,)
 )
 GIDS = EvidenceKind(
     "`show_gids` from where the job runs",
@@ -271,6 +271,15 @@ LINK_DIAGNOSTICS = EvidenceKind(
     effort=3,
     on_host=lambda host: host.of(Modules),
 )
+TELEMETRY_OPTICS = EvidenceKind(
+    "UFM Telemetry's light levels",
+    only_on="InfiniBand",
+    in_case=lambda case, _: any(
+        link.module and link.module.rx_power_dbm
+        for reading in case.snapshot.readings.of(Telemetry)
+        for link in reading.data.links.values()
+    ),
+)
 WIRING = EvidenceKind(
     "a dump of the wiring",
     command="sudo ibnetdiscover > wiring.txt",
@@ -278,8 +287,11 @@ WIRING = EvidenceKind(
     why="It shows every cable's ends and rate, also between switches.",
     effort=3,
     only_on="InfiniBand",
-    in_case=lambda case, _: case.snapshot.cabling,
+    in_case=lambda case, _: case.snapshot.cabling and not case.snapshot.dumps.is_from_exporters,
     is_from_switches=True,
+)
+EXPORTED_CABLES = EvidenceKind(
+    "an InfiniBand exporter's cables", only_on="InfiniBand", in_case=lambda case, _: case.snapshot.cabling
 )
 SWITCH_STATES = _from_switches("Ethernet switches' interface states", InterfaceStates)
 SWITCH_COUNTERS = _from_switches("Ethernet switches' counters", Counters, WatchdogQueues)

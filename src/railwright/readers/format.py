@@ -56,7 +56,10 @@ class Source:
 
 @dataclass
 class Parsed(Generic[T]):
-    """What a parser read. `data` is a dataclass of typed records, each with its line number."""
+    """What a parser read. `data` is a dataclass of typed records, each with its line number.
+
+    Of a text that names its own hosts and times, as metrics do, it is their `Readings`.
+    """
 
     data: T
     lines: set[int] = field(default_factory=set)  # understood, headings and rules included

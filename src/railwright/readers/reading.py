@@ -3,18 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress
+from typing import Any
 
 from railwright.base.files import Text
 from railwright.base.secret_filter import without_secrets
 from railwright.readers import hosts, jobs, plans, ports, routes, schedulers, switches, wiring
 from railwright.readers.errors import lines as errors
-from railwright.readers.format import Format, Source
+from railwright.readers.format import Format, Parsed, Source
+from railwright.readers.metrics import text as scrapes
+from railwright.readers.metrics import ufm_tables
 from railwright.readers.sources import split
 from railwright.readers.stamps import time_in_lines
 from railwright.readers.switches import unknown
-from railwright.records.reading import Reading, Readings
+from railwright.records.reading import Reading, Readings, Time
 
 FORMATS = (
+    *scrapes.FORMATS,
+    *ufm_tables.FORMATS,
     *wiring.FORMATS,
     *routes.FORMATS,
     *ports.FORMATS,
@@ -58,12 +63,7 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
                 continue
             parsed = format.parse(_only(source, left | logged) if format.reads_the_rest else source)
             if parsed and parsed.lines:
-                span = min(parsed.lines), max(parsed.lines)
-                warnings = tuple(parsed.warnings)
-                place = text.name, source.host, *span
-                readings.found.append(
-                    Reading(format.name, *place, parsed.data, warnings, time or dated, system=parsed.system)
-                )
+                readings.found.extend(_readings(format, source, parsed, time or dated))
                 left -= parsed.lines
                 if format.is_log:
                     logged |= parsed.lines
@@ -78,6 +78,13 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
             )
     readings.skipped.sort()
     return readings
+
+
+def _readings(format: Format, source: Source, parsed: Parsed[Any], time: Time | None) -> list[Reading[Any]]:
+    if isinstance(parsed.data, Readings):
+        return [one if one.time else replace(one, time=time) for one in parsed.data.found]
+    place = source.file, source.host, min(parsed.lines), max(parsed.lines)
+    return [Reading(format.name, *place, parsed.data, tuple(parsed.warnings), time, system=parsed.system)]
 
 
 def _only(source: Source, numbers: set[int]) -> Source:

@@ -16,6 +16,8 @@ _LANE_SPEEDS |= {"100": "NDR", "106": "NDR", "200": "XDR", "212": "XDR"}
 _SWITCH_WORDS = re.compile(r"^MF\d+;|Quantum|SwitchIB|SwitchX|Infiniscale", re.IGNORECASE)
 _MOST_ADAPTER_PORTS = 4
 
+NO_HOST_NAME = ("localhost", "localhost.localdomain", "(none)", "@", "%h")
+
 
 class NodeRecord(NamedTuple):
     """A switch, an adapter or a router."""
@@ -77,6 +79,7 @@ class Wiring:
     lists_links_from: Literal["both ends", "switches", "one end"] = "both ends"
     gives_states: bool = False  # a link without a note is active, and not just trained
     is_cut_short: bool = False  # the text ends before its list of links does
+    may_be_part: bool = False  # an exporter lists only the links that it was set to, and could, read
     transport: str = "infiniband"
 
 

@@ -25,6 +25,7 @@ from railwright.records.settings import Settings
 from railwright.records.topology import GpuTopology, NcclTopology
 from railwright.snapshot.host import Host
 from railwright.snapshot.nics import shared_matrices
+from railwright.snapshot.order import without_order
 from railwright.snapshot.switch import Switch
 
 # A host has one of each of these, so two from the same tool are two hosts'.
@@ -256,10 +257,10 @@ def _has_repeats(unnamed: list[Reading[Any]]) -> bool:
     owners = defaultdict(set)
     for reading in unnamed:
         if isinstance(reading.data, PortStates):
-            name = _host_in_name(reading)
+            name, file = _host_in_name(reading), without_order(reading.file)
             for port in reading.data.whole_ports:
                 if port.state:  # the same GUID in ibstat-1.txt and ibstat-2.txt is one host, read twice
-                    owners[reading.format, port.device].add(name or port.node_guid or reading.file)
+                    owners[reading.format, port.device].add(name or port.node_guid or file)
         elif isinstance(reading.data, _ONE_PER_HOST):
             owners[reading.format, ""].add(reading.file)
     return any(len(found) > 1 for found in owners.values())

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from railwright.base.hostlist import name_shape, natural_key, short_name
 from railwright.fabric.model import Kind
+from railwright.records.metrics import ScrapedCounters
 from railwright.records.ports import Counter, Counters, ErrorReport, PortCounters
 from railwright.records.reading import Reading, Readings
 from railwright.records.switch_counters import RX_BYTES, RX_PACKETS, TX_BYTES, TX_PACKETS
@@ -136,7 +137,7 @@ def counts_of(
             host = hosts.get(name.lower()) or hosts.get(short_name(name))
             for counters in reading.data.counters:
                 if not counters.is_plane:
-                    port = _own_port(counters, host) or _port_id(counters, name, locator)
+                    port = _own_port(counters, host) or port_id_of(counters, name, locator)
                     sample = _Sample(reading, counters.values, bool(counters.is_switch))
                     series[port, reading.format, _asker(port, name)].append(sample)
         return {key: sorted(_joined(samples), key=cmp_to_key(_order)) for key, samples in series.items()}
@@ -186,7 +187,8 @@ def _asker(port: PortId, folder: str) -> str:
     return folder if is_bare_lid and not is_time else ""
 
 
-def _port_id(counters: PortCounters, host: str, locator: Locator | None) -> PortId:
+def port_id_of(counters: PortCounters, host: str, locator: Locator | None) -> PortId:
+    """The port that some counters, saved on that host, are of. The wiring names it, if it has it."""
     number = counters.port
     if counters.device and not counters.description:
         port = PortId(host, counters.device, number, counters.guid)
@@ -199,7 +201,7 @@ def _port_id(counters: PortCounters, host: str, locator: Locator | None) -> Port
         port = PortId("", device, number, counters.guid, counters.lid)
     else:
         port = PortId(host, "port", number)
-    rows = locator.rows(port) if locator else []
+    rows = (locator.rows(port) or locator.adapter_rows(port)) if locator else []
     if locator and len(rows) == 1:
         known = locator.port_id(rows[0])
         return known if not port.host or short_name(port.host) == short_name(known.host) else port
@@ -251,11 +253,27 @@ def _fallen(earlier: _Sample, later: _Sample) -> set[str]:
     }
 
 
+def _without_gaps(samples: list[_Sample]) -> tuple[list[_Sample], set[str]]:
+    """Scrapes in which a counter that one lacks keeps its nearest value, and those that only one has."""
+    if all(one.values.keys() == samples[0].values.keys() for one in samples):
+        return samples, set()
+    values = {name: counter for one in reversed(samples) for name, counter in one.values.items()}
+    read_once = {name for name in values if sum(name in one.values for one in samples) == 1}
+    filled = []
+    for one in samples:
+        values = {**values, **one.values}
+        filled.append(replace(one, values=values))
+    return filled, read_once
+
+
 def _changes(port: PortId, samples: list[_Sample], interval_s: float | None) -> dict[str, Count]:
     """The rise over the whole series, or the totals of a lone sample. `interval_s` is between two samples."""
     if interval_s:
         interval_s *= len(samples) - 1
     interval_s = seconds_between(samples[0].reading, samples[-1].reading) or interval_s or None
+    read_once: set[str] = set()
+    if len(samples) > 1 and isinstance(samples[0].reading.data, ScrapedCounters):
+        samples, read_once = _without_gaps(samples)
     risen: dict[str, int] = defaultdict(int)
     restarted = set()
     for earlier, later in pairwise(samples):
@@ -270,12 +288,12 @@ def _changes(port: PortId, samples: list[_Sample], interval_s: float | None) -> 
             else:
                 risen[name] += one.value - _value(earlier, name)
 
-    is_change = len(samples) > 1
     last = {name: (one, sample) for sample in samples[1:] or samples for name, one in sample.values.items()}
     counts = {}
     for name, (one, sample) in last.items():
         if one.value is None or not (one.value or risen.get(name) or name in _TRAFFIC):
             continue
+        is_change = len(samples) > 1 and name not in read_once
         amount = risen[name] if is_change else one.value
         at_least, stuck = name in restarted or one.saturated, one.saturated and not (is_change and amount)
         if stuck:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from railwright.records.gpus import GpuQuery, GpuState
 from railwright.records.kernel_log import KernelLog
+from railwright.records.metrics import LastXids, ScrapedGpus
 from railwright.records.nccl_log import HostLog
 from railwright.records.pci import PciDevices, PciExcerpt, PciFunction, full_address
 from railwright.records.ports import Gid, GidTable, PortStates
@@ -18,7 +19,7 @@ from railwright.snapshot.backend import Backend, Nic, choose_backend
 from railwright.snapshot.citation import Evidence
 from railwright.snapshot.kernel_events import KernelEvents
 from railwright.snapshot.nics import nics_of
-from railwright.snapshot.order import oldest_first
+from railwright.snapshot.order import is_before, oldest_first
 from railwright.snapshot.pcie import Listing
 from railwright.snapshot.ports import Port, ports_of
 from railwright.snapshot.variables import Variable, variables_of
@@ -138,17 +139,31 @@ class Host:
         return (reading.file, reading.data.matrices[-1]) if reading else None
 
     @cached_property
-    def gpus(self) -> list[tuple[str, GpuState]]:
-        """The GPUs of the latest report. An excerpt, which has no addresses, does not replace a whole one."""
-        readings = oldest_first(self.of(GpuQuery))
+    def gpu_query(self) -> Reading[GpuQuery] | None:
+        """The latest report of its GPUs. An excerpt, which has no addresses, does not replace a whole one.
+
+        A scrape says less than nvidia-smi, so it does only if it is known to be later.
+        """
+        readings = oldest_first([one for one in self.of(GpuQuery) if not isinstance(one.data, ScrapedGpus)])
         whole = [one for one in readings if any(gpu.address for run in one.data.reports for gpu in run.gpus)]
-        reading = next(reversed(whole or readings), None)
+        query, scrape = next(reversed(whole or readings), None), self.last(ScrapedGpus)
+        return scrape.holding(scrape.data) if scrape and (not query or is_before(query, scrape)) else query
+
+    @cached_property
+    def gpus(self) -> list[tuple[str, GpuState]]:
+        reading = self.gpu_query
         reports = reading.data.reports if reading else ()
         return [(reading.file, gpu) for gpu in reports[-1].gpus] if reading and reports else []
 
     @cached_property
     def kernel(self) -> KernelEvents:
-        return KernelEvents(self.of(KernelLog))
+        """The events in its kernel's logs, and the Xids in its latest scrape."""
+        xids = self.last(LastXids)
+        return KernelEvents([*self.kernel_logs, *([xids.holding(xids.data)] if xids else [])])
+
+    @property
+    def kernel_logs(self) -> list[Reading[KernelLog]]:
+        return [one for one in self.of(KernelLog) if not isinstance(one.data, LastXids)]
 
     @cached_property
     def gids(self) -> list[Gid]:

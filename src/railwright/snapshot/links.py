@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 from railwright.base.units import format_rate
 from railwright.records.ethernet import InterfaceState
 from railwright.records.links import Link, LinkReports, Module, Modules
+from railwright.records.metrics import Telemetry
 from railwright.records.reading import Reading
 from railwright.records.system import Netdevs
 from railwright.snapshot.cabling import Cabling
 from railwright.snapshot.citation import Evidence
+from railwright.snapshot.counts import port_id_of
 from railwright.snapshot.diagnosis import LinkDiagnosis, link_diagnosis
 from railwright.snapshot.host import Host
 from railwright.snapshot.link_state import (
@@ -173,7 +175,12 @@ def _contrary(evidence: Evidence, other: Observation, chosen: Observation) -> Ev
     return Evidence(evidence.file, evidence.line, f"{evidence.note}, {when}")
 
 
-def links_of(hosts: Collection[Host], switches: Collection[Switch], cabling: Cabling | None) -> list[LinkEnd]:
+def links_of(
+    hosts: Collection[Host],
+    switches: Collection[Switch],
+    cabling: Cabling | None,
+    telemetry: Collection[Reading[Telemetry]] = (),
+) -> list[LinkEnd]:
     """The link ends that hosts and switches show themselves, and then those that only the dumps do.
 
     Each of the hosts' ports is given its peers, and the state of its link.
@@ -193,6 +200,10 @@ def links_of(hosts: Collection[Host], switches: Collection[Switch], cabling: Cab
             id = _port_of(host, device, report.port)
             end = ends.setdefault(id if device else (reading.file, report.line), LinkEnd(id, host=host))
             _add_report(end, reading, report)
+    for sweep in telemetry:
+        for place, measured in sweep.data.links.items():
+            id = port_id_of(sweep.data.counters[place], "", cabling.locator if cabling else None)
+            _add_report(ends.setdefault(id, LinkEnd(id)), sweep, measured)
     for port_end in _switch_ends(switches):
         ends[port_end.port] = port_end
     links = _with_dumps(list(ends.values()), cabling) if cabling else list(ends.values())

@@ -15,6 +15,7 @@ from railwright.fabric.model import Fabric
 from railwright.readers.evidence import nothing_read, read_paths
 from railwright.records.errors import ErrorLines
 from railwright.records.links import BerLimit, BerThresholds
+from railwright.records.metrics import Telemetry
 from railwright.records.ports import Counters, PortStates
 from railwright.records.profiles import Profile
 from railwright.records.progress import JobProgress, Placements
@@ -65,7 +66,8 @@ class Snapshot:
     def _hosts_and_links(self) -> tuple[dict[str, Host], list[LinkEnd]]:
         """Made together, as a host's port has the state of its link."""
         hosts = self._listed_hosts
-        return hosts, links_of(hosts.values(), self.listed_switches.values(), self.cabling)
+        switches = self.listed_switches.values()
+        return hosts, links_of(hosts.values(), switches, self.cabling, self.readings.of(Telemetry))
 
     @cached_property
     def _listed_hosts(self) -> dict[str, Host]:
@@ -133,7 +135,7 @@ class Snapshot:
         return [
             host
             for host in self.hosts.values()
-            if not self.cabling
+            if (not self.cabling or self.dumps.is_from_exporters)
             and all(link.state is LinkState.UNKNOWN for link in self.links_reported_by(host))
         ]
 
@@ -169,6 +171,11 @@ class Snapshot:
     def counter_sources(self) -> list[CounterSource]:
         """What each reading of counters covers, in the order given."""
         return [source_of(one.data, self.host_name_of(one)) for one in self.readings.of(Counters)]
+
+    @cached_property
+    def has_sweep(self) -> bool:
+        """Whether a tool has swept the fabric's counters, and left out those that are zero."""
+        return any(source.swept_ports is not None for source in self.counter_sources)
 
     @property
     def has_settings(self) -> bool:
@@ -221,7 +228,9 @@ class Snapshot:
     @property
     def unread_wiring(self) -> list[str]:
         """Why the dumps do not give the whole wiring: one is truncated, or contradicts itself."""
-        return [sign.sentence for sign in self.dumps.truncated] if self.cabling else self._refusals
+        if not self.cabling:
+            return self._refusals
+        return [] if self.dumps.is_from_exporters else [sign.sentence for sign in self.dumps.truncated]
 
     @property
     def unread(self) -> list[str]:

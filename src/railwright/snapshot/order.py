@@ -48,6 +48,11 @@ def _order_words(file: str) -> frozenset[str]:
     return (_EARLY_WORDS | _LATE_WORDS).intersection(re.findall(r"[a-z]+", file.lower()))
 
 
+def without_order(file: str) -> str:
+    """A file's name without the words, such as `before`, that say when it was taken."""
+    return re.sub("[a-z]+", lambda word: "" if word[0] in _order_words(file) else word[0], file.lower())
+
+
 def is_before(a: Reading[Any], b: Reading[Any]) -> bool:
     """Whether `a` is known to be the earlier."""
     return a is not b and later_of(a, b) is b

@@ -99,6 +99,13 @@ class Locator:
             return rows
         return [row for row in rows if fabric.ports.number[row] == port.number]
 
+    def adapter_rows(self, port: PortId) -> list[int]:
+        """The rows of an adapter's port, by the port's GUID alone. UFM numbers hosts' ports its own way."""
+        device = self.fabric.names.by_guid.get(port.guid)
+        if device is None or self.fabric.devices.kind[device] != Kind.ADAPTER:
+            return []
+        return [row for row in self.ports_of.get(device, ()) if int(self.fabric.ports.guid[row]) == port.guid]
+
     def port_id(self, row: int) -> PortId:
         ports = self.fabric.ports
         device, interface = int(ports.device[row]), ports.interface[row]

@@ -45,7 +45,7 @@ def may_be_pod(case: Case, name: str) -> bool:
 def _is_known_host(case: Case, name: str) -> bool:
     """Whether a kernel's log or the wiring has the name."""
     host, locator = case.snapshot.host(name), wiring_locator(case)
-    return bool(host and host.kernel.logs) or (locator is not None and locator.host(name) is not None)
+    return bool(host and host.kernel_logs) or (locator is not None and locator.host(name) is not None)
 
 
 def reaches_gpus(case: Case, hit: Hit) -> bool:

@@ -52,7 +52,8 @@ def _is_busy(gpu: GpuState) -> bool:
 def _low_clock(gpu: GpuState, usual_mhz: int, usual_limit_w: float) -> LowClock | None:
     mhz = gpu.sm_clock_mhz or 0
     higher_limit_w = usual_limit_w if 0 < (gpu.power_limit_w or 0) < usual_limit_w else None
-    is_capped = gpu.clock_events == ("sw_power_cap",) and not higher_limit_w
+    # Where the reasons were not read, as by dcgm-exporter's defaults, the cap may be one.
+    is_capped = gpu.clock_events in (None, ("sw_power_cap",)) and not higher_limit_w
     if mhz < usual_mhz * (_OF_PEERS_CAPPED if is_capped else _OF_PEERS):
         return LowClock(mhz, usual_mhz, True, higher_limit_w)
     most_mhz = gpu.max_sm_clock_mhz or 0

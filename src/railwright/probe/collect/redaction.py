@@ -17,13 +17,16 @@ from railwright.probe.collect.needed import WORD, is_tool_word, trimmed
 from railwright.probe.collect.neighbours import are_aliased, neighbours_in, own_name
 from railwright.readers import plans
 from railwright.readers.gather import Gathering
+from railwright.readers.metrics import text as scrapes
 from railwright.readers.reading import read
 from railwright.records.collected import Collected
 from railwright.records.errors import ErrorLines
 from railwright.records.ethernet import Neighbour
 
 # These hold names in columns or places that the patterns do not know.
-_UNSAFE_FORMATS = frozenset(("ibdiagnet", "node-name-map", *(format.name for format in plans.FORMATS)))
+_UNSAFE_FORMATS = frozenset(
+    ("ibdiagnet", "node-name-map", *(format.name for format in (*plans.FORMATS, *scrapes.FORMATS)))
+)
 _OWN_FILE = re.compile("|".join(sorted((re.escape(c.name) for c in COMMANDS), reverse=True)) + "|manifest")
 
 

@@ -57,6 +57,11 @@ class Dumps:
     def is_from_lldp(self) -> bool:
         return any(reading.data.transport == "roce" for reading in self.readings[:1])
 
+    @property
+    def is_from_exporters(self) -> bool:
+        """Whether only exporters give cables. What they lack may well be there."""
+        return all(reading.data.may_be_part for reading in self.readings if reading.data.cables)
+
 
 class _Dump:
     """One dump, indexed."""
@@ -101,7 +106,7 @@ class _Dump:
     def whole_switches(self) -> dict[int, int]:
         """The line of each switch of which it lists every link, by GUID."""
         nodes = sorted(self.wiring.nodes, key=lambda node: node.line)
-        if not self.wiring.cables or self.wiring.is_cut_short:
+        if not self.wiring.cables or self.wiring.is_cut_short or self.wiring.may_be_part:
             return {}
         if any(line < nodes[-1].line for line, _ in self.reading.warnings):
             return {}  # the tool met errors, or lines are damaged
@@ -190,13 +195,19 @@ def _without_lost_nodes(current: list[Reading[Wiring]], dumps: list[_Dump]) -> l
     ]
 
 
+def _is_sweep(dump: _Dump) -> bool:
+    return bool(dump.wiring.cables) and not dump.wiring.may_be_part
+
+
 def _truncation(dump: _Dump, dumps: list[_Dump]) -> Evidence | None:
     """The first sign that a dump lacks what no other makes up for. An earlier run of its tool does not."""
     reading = dump.reading
     if dump.wiring.is_cut_short:
         return Evidence(reading.file, reading.last_line, "the dump is truncated: it ends inside a section")
+    if dump.wiring.may_be_part and dump is dumps[0] and not any(map(_is_sweep, dumps)):
+        return Evidence(reading.file, reading.first_line, "an exporter may cover only part of the fabric")
     loose = dump.loose_ends
-    for other in dumps:
+    for other in filter(_is_sweep, dumps):
         is_older_run = other.reading.format == reading.format and is_before(other.reading, reading)
         if loose and other is not dump and (other.loose_ends or not is_older_run):
             listed = other.listed_ports if other.loose_ends else other.cable_at

@@ -11,7 +11,9 @@ from railwright.records.wiring import End, Wiring
 
 def by_node(readings: Sequence[Reading[Wiring]]) -> list[Reading[Wiring]]:
     """The readings with node GUIDs, those that say most about their nodes first."""
-    ordered = sorted(readings, key=lambda reading: (not reading.data.cables, reading.data.adapters_by_port))
+    ordered = sorted(
+        readings, key=lambda one: (not one.data.cables, one.data.adapters_by_port, one.data.may_be_part)
+    )
     if not any(reading.data.adapters_by_port for reading in ordered):
         return ordered
     exact = [reading.data for reading in ordered if not reading.data.adapters_by_port]

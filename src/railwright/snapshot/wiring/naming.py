@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from railwright.fabric.model import Kind
-from railwright.records.wiring import NodeRecord
+from railwright.records.wiring import NO_HOST_NAME, NodeRecord
 from railwright.snapshot.places import PortId
 
 _AGGREGATION_NODE_ID = 0xCF09
@@ -15,7 +15,6 @@ _MANAGED_SWITCH = re.compile(r"MF\d+;(.+):[^:/]+((?:/[^/]+)*)")
 _FACTORY = re.compile(r"Mellanox Technologies|^MT\d{4,5}\b|ConnectX|InfiniHost|BlueField|^QLogic|^Intel\b")
 _HOST_AND_LABEL = re.compile(r"([^\s,\[\]*?]+)(?:\s+(.+))?")
 UNNAMED = "unnamed"  # opens the name that we give to a host or an adapter that has none
-NO_HOST_NAME = ("localhost", "localhost.localdomain", "(none)", "@", "%h")
 _LETTERS = {Kind.SWITCH: "S", Kind.ROUTER: "R"}
 
 

@@ -35,7 +35,8 @@ def check(case: Case) -> Outcomes:
     ports = infiniband_ports(case)
     paired = [one for one in ports if one.has_two]
     yield from egress_drops(case)
-    if not paired and not any(
+    has_waits = any(case.snapshot.has_sweep or WAIT in one.names for one in paired)
+    if not has_waits and not any(
         one.has_two and TX_DISCARDS in one.names for one in case.counts if one.is_switch
     ):
         yield Unchecked()

@@ -23,6 +23,7 @@ from railwright.doctor.facts import suspects
 from railwright.doctor.facts.case import Case
 from railwright.doctor.rule import Hit, Origin, Outcomes, Unchecked, case_rule
 from railwright.snapshot.diagnosis import Cause
+from railwright.snapshot.link_state import LinkState
 from railwright.snapshot.links import LinkEnd, Rate
 from railwright.snapshot.rates import is_slow
 
@@ -32,8 +33,8 @@ _SUSPECTS = suspects.LOOSE_MODULE, suspects.DIRTY_CONNECTOR, suspects.BAD_CRIMP,
 @case_rule(
     "link-degraded",
     needs.WIRING,
-    partly=needs.PORTS | needs.LINK_DIAGNOSTICS | needs.SWITCH_STATES,
-    only_if=lambda case: case.snapshot.has_link_states,
+    partly=needs.PORTS | needs.LINK_DIAGNOSTICS | needs.SWITCH_STATES | needs.EXPORTED_CABLES,
+    only_if=lambda case: any(link.rate or link.state is LinkState.DOWN for link in case.snapshot.links),
 )
 def check(case: Case) -> Outcomes:
     hits = {  # both ends of a link may report it

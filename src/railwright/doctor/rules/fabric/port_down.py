@@ -85,7 +85,7 @@ def check(case: Case) -> Outcomes:
             is_new = (short_name(port.host), port.device) not in known
             if is_new and (evidence := down_at_leaf(case, snapshot.cabling, port)):
                 yield replace(hit, evidence=[*hit.evidence, *evidence])
-    elif snapshot.cabling:
+    elif snapshot.cabling and not snapshot.dumps.is_from_exporters:
         yield from _in_wiring(case, snapshot.cabling, [link for link in down if not link.switch_port])
 
 

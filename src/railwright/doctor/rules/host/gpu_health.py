@@ -31,6 +31,9 @@ from railwright.snapshot.citation import Evidence
 from railwright.snapshot.host import Host
 
 _SLOWDOWN_EVENTS = ("hw_slowdown", "hw_thermal_slowdown", "hw_power_brake_slowdown", "sw_thermal_slowdown")
+_HEALTH_VALUES = frozenset(
+    ("clock_events", "row_remap_failed", "row_remap_pending", "recovery_action", "uncorrectable_dram_errors")
+)
 _RESET = "Drain the host, and reset the GPU or reboot. Replace the GPU if the fault returns."
 _CONTAINED = "Restart the job, and reset the GPU when it is next free."
 _WATCH = "Restart the job. If it returns on this GPU, drain the host and run `dcgmi diag -r 3`."
@@ -71,6 +74,14 @@ def check(case: Case) -> Outcomes:
             yield replace(gap, host=host.name)
             if not has_states:
                 yield gap
+        elif not _shows_health(host):
+            yield Unchecked(host=host.name)
+
+
+def _shows_health(host: Host) -> bool:
+    """Whether anything was read that could show a fault. A scrape may have only clocks and temperatures."""
+    has_values = any(not _HEALTH_VALUES.isdisjoint(gpu.value_lines) for _, gpu in host.gpus)
+    return has_values or bool(host.kernel.logs or host.of(SmiFailures))
 
 
 def _is_contained(host: Host) -> bool:

@@ -23,7 +23,6 @@ from railwright.doctor import needs
 from railwright.doctor.facts.case import Case
 from railwright.doctor.result import Severity
 from railwright.doctor.rule import Hit, Origin, Outcomes, case_rule, lacks
-from railwright.records.gpus import GpuQuery
 from railwright.records.settings import Settings
 from railwright.records.system import Kernel
 from railwright.snapshot.citation import Evidence
@@ -43,7 +42,7 @@ class _Value(NamedTuple):
 
 
 def _values(host: Host) -> Iterator[_Value]:
-    if query := host.last(GpuQuery):
+    if query := host.gpu_query:
         report = query.data.reports[-1]
         here = Evidence(query.file, report.line)
         power_limit_w = min((gpu.power_limit_w or 0 for gpu in report.gpus), default=0)

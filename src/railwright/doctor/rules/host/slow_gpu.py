@@ -22,7 +22,11 @@ from railwright.snapshot.citation import Evidence
 from railwright.snapshot.host import Host
 
 
-@host_rule("slow-gpu", needs.GPU_STATE, only_if=lambda host: host.gpus)
+def _has_clocks(host: Host) -> bool:
+    return any(gpu.sm_clock_mhz and gpu.utilization_percent is not None for _, gpu in host.gpus)
+
+
+@host_rule("slow-gpu", needs.GPU_STATE, only_if=_has_clocks)
 def check(host: Host, case: Case) -> Outcomes:
     for index, (file, gpu) in enumerate(host.gpus):
         if low := low_clocks(case).get((host.name, index)):

@@ -85,7 +85,7 @@ def check(case: Case) -> Outcomes:
     ]
     yield from hits
     yield from _thin_margins(case, {hit.port for hit in hits if hit.severity == "error"})
-    measured = any(not one.port.interface or not _LIMITS.keys().isdisjoint(one.names) for one in case.counts)
+    measured = any(case.snapshot.has_sweep or not _LIMITS.keys().isdisjoint(one.names) for one in case.counts)
     for link in (one for one in case.snapshot.links if one.reports):
         measured |= any(one.raw_ber is not None or one.effective_ber is not None for _, one in link.errors)
         may_be_up = link.state is not LinkState.DOWN

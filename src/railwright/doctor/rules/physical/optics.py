@@ -66,10 +66,10 @@ _SENSORS = (
 )
 
 
-@case_rule("optics", needs.LINK_DIAGNOSTICS, partly=needs.SWITCH_MODULES)
+@case_rule("optics", needs.LINK_DIAGNOSTICS, partly=needs.SWITCH_MODULES | needs.TELEMETRY_OPTICS)
 def check(case: Case) -> Outcomes:
     snapshot = case.snapshot
-    links = [link for link in snapshot.links if link.reports and (link.host or link.port.interface)]
+    links = [link for link in snapshot.links if link.reports]
     measured = {link.host for link in links if link.modules}
     for host in snapshot.hosts.values():
         if host not in measured:

@@ -15,10 +15,10 @@ from railwright.records.ethernet import InterfaceState, InterfaceStates, Neighbo
 from railwright.records.ports import GidTable
 from railwright.records.reading import Reading, Readings
 from railwright.records.system import Netdevs
+from railwright.records.wiring import NO_HOST_NAME
 from railwright.snapshot.attribution import known_name_in
 from railwright.snapshot.host import Host
 from railwright.snapshot.order import is_before, oldest_first
-from railwright.snapshot.wiring.naming import NO_HOST_NAME
 
 
 @dataclass(eq=False)
