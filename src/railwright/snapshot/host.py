@@ -158,8 +158,10 @@ class Host:
     @cached_property
     def kernel(self) -> KernelEvents:
         """The events in its kernel's logs, and the Xids in its latest scrape."""
-        xids = self.last(LastXids)
-        return KernelEvents([*self.kernel_logs, *([xids.holding(xids.data)] if xids else [])])
+        logs = self.kernel_logs
+        if xids := self.last(LastXids):
+            logs.append(xids.holding(xids.data))
+        return KernelEvents(logs)
 
     @property
     def kernel_logs(self) -> list[Reading[KernelLog]]:

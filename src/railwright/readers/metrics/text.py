@@ -23,7 +23,7 @@ _SAMPLE = re.compile(rf"([A-Za-z_][\w:]*+)(\{{.*?\}})?[ \t]+({_NUMBER})(?:[ \t]+
 _FRAME = re.compile(r"# (?:HELP|TYPE|UNIT|EOF)\b|\[?\.\.\.\]?$")
 _URL = re.compile(r"""(?<![^\s"'])(?:https?://)?(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d+|(?=/metrics))""")
 # How each exporter's metrics start, and a word in the name that a site gives its job.
-_PREFIXES = {NODE: "node_", INFINIBAND: "infiniband_", DCGM: "DCGM_", UFM: ("Port", "Link_")}
+_PREFIXES = {NODE: "node_", INFINIBAND: "infiniband_", DCGM: "DCGM_", UFM: "Port"}
 _JOBS = {NODE: "node", INFINIBAND: "infiniband", DCGM: "dcgm", UFM: "ufm"}
 
 

@@ -65,6 +65,7 @@ def check(case: Case) -> Outcomes:
             hit = replace(hit, fix=_CONTAINED, can_wait=True)
         yield replace(hit, part="" if error.gpu is None else f"GPU{error.gpu}")
     has_states = needs.GPU_STATE.is_in(case)
+    has_health = any(map(_shows_health, case.snapshot.hosts.values()))
     for host in case.snapshot.hosts.values():
         yield from _from_kernel(host)
         yield from _from_smi(host, case)
@@ -75,7 +76,7 @@ def check(case: Case) -> Outcomes:
             if not has_states:
                 yield gap
         elif not _shows_health(host):
-            yield Unchecked(host=host.name)
+            yield Unchecked(host=host.name if has_health else None)
 
 
 def _shows_health(host: Host) -> bool:

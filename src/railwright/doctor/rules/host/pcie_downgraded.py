@@ -204,7 +204,7 @@ def _from_smi(host: Host, case: Case) -> Iterator[Hit]:
 
 def _proper(gpu: GpuState, now: _Rate, alike: list[GpuState], on_board: bool) -> _Rate:
     """A card may be idle, or in a narrow slot, so it is judged by its load and by the cards like it."""
-    most_lanes = gpu.max_pcie_lanes or now.lanes
+    most_lanes = gpu.max_pcie_lanes or max(other.pcie_lanes or 0 for other in alike)
     peers_lanes = max(min(_FEWEST_LANES, most_lanes), *(other.pcie_lanes or 0 for other in alike))
     peers = [other for other in alike if other.performance_state == gpu.performance_state]
     lags = any((other.pcie_generation or 0) > (gpu.pcie_generation or 0) for other in peers)
