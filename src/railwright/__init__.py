@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from railwright.history.run import read_history as read_history
     from railwright.load import import_fabric as import_fabric
     from railwright.load import load_fabric as load_fabric
+    from railwright.place.choose import place_job as place_job
+    from railwright.place.result import Allocation as Allocation
     from railwright.plan.result import Shortlist as Shortlist
     from railwright.plan.run import plan_cluster as plan_cluster
     from railwright.probe.bench.plan import plan_benchmarks as plan_benchmarks
@@ -57,6 +59,7 @@ if TYPE_CHECKING:
     from railwright.verify.verify import verify_cabling as verify_cabling
 
 _HOMES = {
+    "Allocation": "place.result",
     "BenchPlan": "probe.bench.result",
     "Bill": "design.bill",
     "Calibration": "calibrate.result",
@@ -91,6 +94,7 @@ _HOMES = {
     "import_fabric": "load",
     "inspect": "readers.evidence",
     "load_fabric": "load",
+    "place_job": "place.choose",
     "plan_benchmarks": "probe.bench.plan",
     "plan_cluster": "plan.run",
     "plan_growth": "expand.growth",

@@ -12,8 +12,8 @@ from support.dumps import Dump, rail_tree, three_tiers
 
 import railwright as rw
 from railwright.collectives.options import Options
+from railwright.fabric.grouping import Items, zones_of
 from railwright.report import fabric_map
-from railwright.report.grouping import Items, zones_of
 from railwright.report.link_load import link_load
 from railwright.report.page import Section, Table, write_page
 from railwright.report.report import write_report

@@ -6,15 +6,17 @@ import os
 import socket
 import subprocess
 import time
+from contextlib import contextmanager
 
 from support.tools import require_tools, unavailable
 
 _START_S = 30
 
 
-def shown_topology(topology, nodes, folder):
-    """What slurmctld makes of a topology.conf: each switch's level and nodes, and the daemon's log."""
-    daemon, scontrol = require_tools("slurmctld", "scontrol")
+@contextmanager
+def controller(topology, nodes, folder):
+    """Start slurmctld with these nodes, and give a function that runs one of Slurm's commands against it."""
+    (daemon,) = require_tools("slurmctld")
     host = socket.gethostname()
     try:  # slurmctld listens on every address or on that of the machine's name
         local = ipaddress.ip_address(socket.gethostbyname(host)).is_loopback
@@ -25,10 +27,9 @@ def shown_topology(topology, nodes, folder):
     folder.mkdir()
     environment = {"PATH": os.environ["PATH"], "SLURM_CONF": str(folder / "slurm.conf")}
 
-    def control(*arguments):
-        return subprocess.run(
-            [scontrol, *arguments], env=environment, capture_output=True, text=True, timeout=30
-        )
+    def run(command, *arguments):
+        line = [*require_tools(command), *arguments]
+        return subprocess.run(line, env=environment, cwd=folder, capture_output=True, text=True, timeout=30)
 
     with socket.socket() as no_slurmd:  # held, so that the nodes' address is nobody else's
         no_slurmd.bind(("127.0.0.1", 0))
@@ -63,17 +64,23 @@ def shown_topology(topology, nodes, folder):
                 assert process.poll() is None, (folder / "log").read_text()
                 assert time.monotonic() < deadline, "slurmctld did not start"
                 time.sleep(0.05)
-            shown = control("show", "topology")
-            assert shown.returncode == 0, shown.stderr
-            switches = {}
-            for line in shown.stdout.splitlines():
-                fields = dict(field.split("=") for field in line.split())
-                names = control("show", "hostnames", fields["Nodes"]).stdout.split()
-                switches[fields["SwitchName"]] = int(fields["Level"]), set(names)
+            yield run
         finally:
             process.terminate()
             try:
                 process.wait(_START_S)
             finally:
                 process.kill()
+
+
+def shown_topology(topology, nodes, folder):
+    """What slurmctld makes of a topology.conf: each switch's level and nodes, and the daemon's log."""
+    with controller(topology, nodes, folder) as run:
+        shown = run("scontrol", "show", "topology")
+        assert shown.returncode == 0, shown.stderr
+        switches = {}
+        for line in shown.stdout.splitlines():
+            fields = dict(field.split("=") for field in line.split())
+            names = run("scontrol", "show", "hostnames", fields["Nodes"]).stdout.split()
+            switches[fields["SwitchName"]] = int(fields["Level"]), set(names)
     return switches, (folder / "log").read_text()

@@ -38,6 +38,7 @@ _COMMANDS = {
     "history": "Follow faults over time: what is new, getting worse or resolved.",
     "monitoring": "Write alert rules and a Grafana dashboard for railwright's metrics.",
     "explain": "Explain one of the doctor's rules, or list them.",
+    "place": "Choose the best of the free hosts for a job, in order of rank.",
     "tune": "Recommend NCCL settings, with a reason for each.",
     "report": "Write one offline HTML page for a fabric, a job or a diagnosis.",
     "sweep": "Compare a grid of designs and jobs by cost and training throughput.",

@@ -13,23 +13,27 @@ from railwright.catalog.entries import Model
 from railwright.catalog.sections import built_in_catalog
 from railwright.cli.output import print_json
 from railwright.design.spec import Spec
+from railwright.place.result import Allocation
 from railwright.training.spec import JobSpec
 
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
 
 
 @click.command("schema")
-@click.argument("kind", type=click.Choice(("spec", "job")))
+@click.argument("kind", type=click.Choice(("spec", "job", "place")))
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def command(kind: str) -> None:
-    """Print the JSON Schema of a design spec or a training job.
+    """Print the JSON Schema of a design spec, a training job, or the output of place.
 
     For an editor to use it, save it and start the YAML file with
 
     \b
         # yaml-language-server: $schema=spec.schema.json
     """
-    print_json(_spec_schema() if kind == "spec" else _job_schema())
+    if kind == "place":
+        print_json(_schema(Allocation, "The output of railwright place --json"))
+    else:
+        print_json(_spec_schema() if kind == "spec" else _job_schema())
 
 
 class _Plain(GenerateJsonSchema):

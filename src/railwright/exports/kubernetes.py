@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 
 from railwright.base.errors import RailwrightError, quoted
 from railwright.exports.hierarchy import domain_name, hierarchy
@@ -23,7 +24,9 @@ def write(request: Request) -> Lines:
             f"the label prefix {quoted(prefix)} is not a DNS name in lower case, such as net.example.com."
         )
     tree = hierarchy(request)
-    nodes = _node_names(request, tree.hosts)
+    nodes = node_names(tree.hosts)
+    if nodes != tree.hosts:
+        request.warn("Host names are put in lower case, as the kubelet does when it registers a node.")
     alike: dict[tuple[tuple[str, ...], int], list[str]] = {}
     for node, path, domain in zip(nodes, tree.paths, tree.domains, strict=True):
         alike.setdefault((path, domain), []).append(node)
@@ -39,7 +42,8 @@ def write(request: Request) -> Lines:
     return [*lines, 'exit "$failed"']
 
 
-def _node_names(request: Request, hosts: list[str]) -> list[str]:
+def node_names(hosts: Sequence[str]) -> list[str]:
+    """The hosts' names as nodes. One that Kubernetes cannot hold is refused."""
     nodes = [host.lower() for host in hosts]
     require_host_names(nodes, _DNS_SUBDOMAIN, "a Kubernetes node's name has letters, digits, . and -")
     first: dict[str, str] = {}
@@ -47,8 +51,6 @@ def _node_names(request: Request, hosts: list[str]) -> list[str]:
         if first.setdefault(node, host) != host:
             raise RailwrightError(
                 f"the hosts {quoted(first[node])} and {quoted(host)} would be one Kubernetes node. "
-                "Rename one, or choose with --hosts."
+                "Rename one, or leave it out of the list of hosts."
             )
-    if nodes != hosts:
-        request.warn("Host names are put in lower case, as the kubelet does when it registers a node.")
     return nodes

@@ -1,6 +1,7 @@
 """Slurm's topology.conf, as a tree or as blocks, and topology.yaml with both."""
 
 import json
+from collections.abc import Iterable
 from itertools import groupby
 from statistics import multimode
 
@@ -57,9 +58,14 @@ def _heading(request: Request, what: str) -> str:
 
 def _hierarchy(request: Request) -> Hierarchy:
     tree = hierarchy(request)
-    rule = "a Slurm node's name has letters, digits, _, . and -, and does not start with . or -"
-    require_host_names(tree.hosts, r"[A-Za-z0-9_][A-Za-z0-9_.-]*", rule)
+    require_slurm_names(tree.hosts)
     return tree
+
+
+def require_slurm_names(hosts: Iterable[str]) -> None:
+    """Refuse names that Slurm would not read as one node each."""
+    rule = "a Slurm node's name has letters, digits, _, . and -, and does not start with . or -"
+    require_host_names(hosts, r"[A-Za-z0-9_][A-Za-z0-9_.-]*", rule)
 
 
 def _blocks(request: Request, tree: Hierarchy) -> tuple[dict[str, str], list[int]]:

@@ -12,10 +12,10 @@ from railwright.collectives.limit import LimitingLink
 from railwright.collectives.options import HASHED_ROUTINGS
 from railwright.collectives.result import Prediction
 from railwright.fabric import networks
+from railwright.fabric.grouping import Items, zones_of
 from railwright.fabric.health import Health
 from railwright.fabric.model import Fabric, Kind
 from railwright.fabric.table import NONE
-from railwright.report.grouping import Items, zones_of
 from railwright.report.link_load import LinkLoad
 from railwright.report.marks import Mark
 from railwright.report.page import Section, Viewer

@@ -72,10 +72,10 @@ def schedule_of(readings: Readings) -> Schedule:
     return Schedule(readings.of(Jobs), readings.of(Nodes))
 
 
-def read_schedule(path: PathLike) -> Schedule:
+def read_schedule(path: PathLike, content: bytes | None = None) -> Schedule:
     """The output of squeue, scontrol, sinfo or kubectl in a file or a folder. Anything else is refused."""
     try:
-        readings = read_paths([path])
+        readings = read_paths([path], content)
     except UnknownFormat:
         readings = Readings()
     schedule = schedule_of(readings)

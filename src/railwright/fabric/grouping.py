@@ -23,7 +23,7 @@ _LONGEST_TITLE = 44
 
 
 class Items:
-    """What the map draws, in one numbering: the hosts, and then the backend's devices that are in none."""
+    """What is grouped, in one numbering: the hosts, and then the backend's devices that are in none."""
 
     def __init__(self, fabric: Fabric) -> None:
         devices, self.hosts = fabric.devices, len(fabric.hosts)

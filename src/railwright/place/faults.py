@@ -1,0 +1,118 @@
+"""The doctor's findings as a placement needs them: sick hosts, weak switches, and what slows a job."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from railwright.base import hostlist
+from railwright.base.errors import RailwrightError
+from railwright.base.units import format_rate
+from railwright.collectives.job import place
+from railwright.doctor.decision.hosts import reaches_gpus
+from railwright.doctor.diagnose import examine
+from railwright.doctor.effects import Choice, Effect, SlowLink
+from railwright.doctor.facts.absent import absent_hosts
+from railwright.doctor.facts.case import Case
+from railwright.doctor.impact.applying import health_with
+from railwright.doctor.impact.restoring import restored
+from railwright.doctor.merging import Role
+from railwright.doctor.rule import Hit, Origin
+from railwright.fabric.health import Health
+from railwright.fabric.table import NONE
+from railwright.snapshot.rates import is_slow
+
+
+@dataclass(frozen=True)
+class Faults:
+    """What is wrong with a cluster, on the rows of its fabric."""
+
+    sick: dict[int, tuple[str, str]]  # by host: a rule, and what it found
+    tolerated: dict[str, list[int]]  # findings that are no reason to leave their hosts out
+    weak_switches: set[int]  # whose link to a switch that is no lower is slow, lossy or lost
+    effects: tuple[Effect, ...]
+    warnings: tuple[str, ...]
+
+
+def faults_in(case: Case, free: Sequence[int]) -> Faults:
+    """The faults in the evidence, silenced or not. A setting that all the free hosts have makes none sick."""
+    assert case.locator
+    found = examine(case)[0] if case.snapshot.readings.found else []
+    hits = [(fault.finding.rule, hit) for fault in found if fault.role is Role.CAUSE for hit in fault.hits]
+    if not case.snapshot.cabling:
+        hits += (one for one in _saved_faults(case) if one[0] not in case.ignored)
+    elif "host-missing" not in case.ignored:  # a hit names the leaf, and not the hosts that went with it
+        lost = (one.name for one in absent_hosts(case).values() if one.dead_leaves)
+        hits += (("host-missing", Hit("error", name, "", "Its leaves are missing.", ())) for name in lost)
+    hits = [
+        (rule, hit)
+        for rule, hit in hits
+        if hit.severity != "info" and hit.origin not in (Origin.PROGRAM, Origin.ELSEWHERE)
+    ]
+    hits.sort(key=lambda pair: pair[1].severity != "error")
+    in_hosts = [(rule, hit, case.locator.host(hit.host)) for rule, hit in hits if reaches_gpus(case, hit)]
+    affected: dict[str, set[int | None]] = {}
+    for _, hit, host in in_hosts:
+        affected.setdefault(hit.summary, set()).add(host)
+    everywhere = {summary for summary, hosts in affected.items() if hosts.issuperset(free)}
+
+    sick: dict[int, tuple[str, str]] = {}
+    tolerated: dict[str, list[int]] = {}
+    for rule, hit, host in in_hosts:
+        if host is None:
+            continue
+        is_usual = hit.summary in everywhere and hit.origin is Origin.SETUP and not hit.stops_job
+        if is_usual or (hit.can_wait and not hit.effects):
+            tolerated.setdefault(f"{rule}: {hit.summary}", []).append(host)
+        else:
+            sick.setdefault(host, (rule, f"{hit.part}: {hit.summary}" if hit.part else hit.summary))
+
+    warnings = list(case.snapshot.unread)
+    if unplaced := [hit for _, hit, host in in_hosts if host is None and (hit.host or not hit.effects)]:
+        rules = ", ".join(dict.fromkeys(rule for rule, hit in hits if hit in unplaced[:8]))
+        names = hostlist.brief([hit.host for hit in unplaced if hit.host])
+        warnings.append(
+            f"Some findings name no host of the fabric, so they leave none out: {rules}"
+            f"{f' on {names}' if names else ''}. `railwright doctor` shows them."
+        )
+    effects = tuple(
+        dict.fromkeys(one for _, hit in hits for one in hit.effects if not isinstance(one, Choice))
+    )
+    try:
+        weak = _weak_switches(case, effects) if effects else set()
+    except RailwrightError as error:
+        warnings.append(f"The times leave out the faults: {error}")
+        weak, effects = set(), ()
+    return Faults(sick, tolerated, weak, effects, tuple(warnings))
+
+
+def _saved_faults(case: Case) -> Iterator[tuple[str, Hit]]:
+    """The slow links and lost NICs that a fabric keeps from its dump, which the rules cannot read again."""
+    assert case.given and case.fabric and case.locator
+    fabric, locator = case.fabric, case.locator
+    rates, proper = case.given.links.rate_gbps.tolist(), fabric.links.rate_gbps.tolist()
+    for link in np.flatnonzero(case.given.links.rate_gbps < fabric.links.rate_gbps).tolist():
+        if is_slow(rates[link], proper[link]):
+            row = max(2 * link, 2 * link + 1, key=lambda row: fabric.devices.host[fabric.ports.device[row]])
+            port, part = locator.port_id(row), locator.link_name(row)
+            if not port.host or fabric.devices.slot[fabric.ports.device[row]] != NONE:
+                summary = f"A link runs at {format_rate(rates[link])}, and not {format_rate(proper[link])}."
+                slow = SlowLink(port, rates[link] / proper[link])
+                yield "link-degraded", Hit("warning", port.host, part, summary, (), (slow,))
+    job = place(fabric, Health.of(fabric))
+    cabled, node_types = (job.nic_ports != NONE).sum(axis=(1, 2)), fabric.hosts.node_topology[job.hosts]
+    for node_type in np.unique(node_types):
+        alike = node_types == node_type
+        for name in job.host_names(np.flatnonzero(alike & (cabled < np.median(cabled[alike])))):
+            yield "port-down", Hit("warning", name, "", "It has fewer working links than similar hosts.", ())
+
+
+def _weak_switches(case: Case, effects: Sequence[Effect]) -> set[int]:
+    assert case.locator
+    locator = restored(case.locator, effects, ())
+    fabric = locator.fabric
+    health = health_with(effects, locator, fabric.hosts.name[fabric.host_gpus.argmax()])
+    ends = fabric.link_ends[(health.links < 1) | (health.loss > 0)]
+    ends = ends[fabric.devices.forwarding()[ends].all(axis=1)]
+    tiers = fabric.devices.tier[ends]
+    return set(ends[tiers <= tiers[:, ::-1]].tolist())
