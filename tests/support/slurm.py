@@ -52,7 +52,7 @@ def controller(topology, nodes, folder):
             "SelectType=select/cons_tres",
             "TopologyPlugin=topology/tree",
             *(f"NodeName={node} NodeAddr=127.0.0.1 State=DOWN" for node in nodes),
-            "PartitionName=all Nodes=ALL",
+            "PartitionName=all Nodes=ALL Default=YES",
         ]
         (folder / "slurm.conf").write_text("\n".join(settings) + "\n")
         (folder / "topology.conf").write_text(topology)

@@ -5,12 +5,10 @@ import click
 from railwright.base import hostlist
 from railwright.base.errors import counted
 from railwright.cli import options
-from railwright.cli.output import first_few, print_fields, print_heading, print_list, print_result
+from railwright.cli.output import print_fields, print_heading, print_list, print_result
 from railwright.place.choose import place_job, reasons_of
 from railwright.place.formats import FORMATS
 from railwright.place.result import Allocation
-
-_MOST_REASONS = 12
 
 
 @click.command("place")
@@ -43,7 +41,7 @@ def command(form: str | None, as_json: bool, **given: Any) -> None:
         print_result(allocation, as_json, _print_text)
         return
     click.echo("\n".join(FORMATS[form](allocation)))
-    notes = [f"Left out: {line}" for line in first_few(reasons_of(allocation.excluded), _MOST_REASONS)]
+    notes = [f"Left out: {line}" for line in reasons_of(allocation.excluded)]
     if form == "slurm" and len(_runs(allocation.hosts)) > 1:
         notes.append("Slurm orders the nodes itself. For the order that was timed, use --format hostfile.")
     for note in (*notes, *allocation.warnings):
@@ -79,6 +77,6 @@ def _print_text(allocation: Allocation) -> None:
             ("Gain", f"{gain} the first free hosts, {hostlist.brief(allocation.first_free)}"),
         ]
     )
-    print_list("Left out", first_few(reasons_of(allocation.excluded), _MOST_REASONS))
+    print_list("Left out", reasons_of(allocation.excluded))
     print_list("Warnings", allocation.warnings)
     print_list("Assumptions", allocation.assumptions)

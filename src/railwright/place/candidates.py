@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from railwright.place.packing import Tree, pack
 from railwright.training.layout import divisors
 
+_MOST_RUNS = 8
 _AVOID_WEAK = ("zone", "node_type", "weak", "block", "unit", "pod")
 _FEWEST_LEAVES = ("zone", "node_type", "block", "unit", "pod", "weak")
 _FEWEST_PODS = ("zone", "node_type", "pod", "block", "unit", "weak")
@@ -40,6 +41,9 @@ def candidates(
         others.append((priorities, range(count // blocks, count + 1)))
         others.append((priorities, range(_part(count, sizes, count), count + 1)))
     yield from filter(None, (pack(tree, free, count, order, take, weak) for order, take in others))
+    if tree.is_flat and blocks > 1:  # the tree does not say which switches are near, and names mostly do
+        step = max(count, len(free) // _MOST_RUNS)
+        yield from (list(free[start : start + count]) for start in range(0, len(free) - count + 1, step))
 
 
 def _blocks(tree: Tree, hosts: Sequence[int]) -> int:

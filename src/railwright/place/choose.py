@@ -8,7 +8,7 @@ from math import gcd
 from typing import Any
 
 from railwright.base import hostlist
-from railwright.base.errors import NoRouteError, RailwrightError, counted
+from railwright.base.errors import RailwrightError, counted
 from railwright.base.files import PathLike
 from railwright.catalog.user import catalog_of
 from railwright.collectives.job import place
@@ -28,6 +28,8 @@ from railwright.place.result import Allocation, Exclusion
 from railwright.training.asked import layout_of
 from railwright.training.domains import block_hosts
 from railwright.training.spec import read_job
+
+_MOST_REASONS = 12
 
 
 def place_job(
@@ -126,14 +128,10 @@ class _Judge:
         choices = [one for pool in pools for one in self._choices(pool) if self.time_s(one) is not None]
         choices = [*(choices or self._choices(healthy)), tuple(healthy[: self._nodes])]
         times = {one: time_s for one in choices if (time_s := self.time_s(one)) is not None}
-        if not times and isinstance(self._errors[0], NoRouteError):
-            most = max(Counter(self._tree.positions[host].zone for host in healthy).values())
-            raise RailwrightError(
-                f"no {self._nodes:,} healthy free hosts were found that can reach each other. The most "
-                f"on one network is {most:,}. For example, {self._errors[0]}"
-            )
         if not times:
-            raise self._errors[0]
+            most = max(Counter(self._tree.positions[host].zone for host in healthy).values())
+            spread = f" One network has at most {counted(most, 'healthy free host')}."
+            raise RailwrightError(f"{self._errors[0]}{spread if most < self._nodes else ''}")
         return next(one for one, time_s in times.items() if time_s <= NOTICEABLE * min(times.values()))
 
     def _choices(self, pool: list[int]) -> Iterator[tuple[int, ...]]:
@@ -163,37 +161,32 @@ class _Judge:
 
 
 def reasons_of(excluded: Sequence[Exclusion]) -> list[str]:
-    """A line for each reason, with its hosts."""
+    """A line for each reason, with its hosts; or for each rule, if the reasons are many."""
+    is_brief = len({one.reason for one in excluded}) > _MOST_REASONS
     hosts = defaultdict(list)
     for one in excluded:
-        hosts[one.rule, one.reason].append(one.host)
-    return [f"{hostlist.brief(names)} ({rule}) {reason}" for (rule, reason), names in hosts.items()]
+        hosts[f"({one.rule})" if is_brief else f"({one.rule}) {one.reason}"].append(one.host)
+    return [f"{hostlist.brief(names)} {reason}" for reason, names in hosts.items()]
 
 
 def _too_few(nodes: int, healthy: int, excluded: Sequence[Exclusion]) -> RailwrightError:
     text = f"the job needs {counted(nodes, 'host')}, and "
     if not excluded:
         return RailwrightError(f"{text}{counted(healthy, 'is', 'are')} free.")
-    hosts = defaultdict(list)
-    for one in excluded:
-        hosts[one.rule].append(one)
     text += f"{healthy:,} of the {healthy + len(excluded):,} free can run it. Left out:"
-    for rule, alike in hosts.items():
-        example = f"On {alike[0].host}, " if len({one.reason for one in alike}) > 1 else ""
-        text += f"\n  {hostlist.brief([one.host for one in alike])} ({rule}) {example}{alike[0].reason}"
-    return RailwrightError(text)
+    return RailwrightError("\n  ".join([text, *reasons_of(excluded)]))
 
 
 def _warnings(tree: Tree, faults: Faults, chosen: dict[int, str]) -> Iterator[str]:
     for finding, hosts in faults.tolerated.items():
         if names := [chosen[host] for host in hosts if host in chosen]:
-            yield f"{hostlist.brief(names)} stay in the job, with {finding}"
+            yield f"Not left out: {hostlist.brief(names)} {finding}"
     units = {tree.units[host] for host in chosen}
     weak = {unit for unit in units if not faults.weak_switches.isdisjoint(tree.switches[unit])}
     if weak and len(units) > 1:
         names = [name for host, name in chosen.items() if tree.units[host] in weak]
         yield f"A link between switches above {hostlist.brief(names)} is slow, lossy or lost."
     if len({tree.positions[host].node_type for host in chosen}) > 1:
-        yield "The job mixes node types, and runs at the pace of the slowest."
+        yield "The job mixes node types, as no one type has enough hosts that are as quick."
     if (zones := len({tree.positions[host].zone for host in chosen})) > 1:
         yield f"The job spans {zones} sites or subnets."

@@ -1,7 +1,8 @@
 """The doctor's findings as a placement needs them: sick hosts, weak switches, and what slows a job."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from railwright.base.units import format_rate
 from railwright.collectives.job import place
 from railwright.doctor.decision.hosts import reaches_gpus
 from railwright.doctor.diagnose import examine
-from railwright.doctor.effects import Choice, Effect, SlowLink
+from railwright.doctor.effects import Choice, Effect, SlowLink, depends_on_routing
 from railwright.doctor.facts.absent import absent_hosts
 from railwright.doctor.facts.case import Case
 from railwright.doctor.impact.applying import health_with
@@ -21,6 +22,8 @@ from railwright.doctor.rule import Hit, Origin
 from railwright.fabric.health import Health
 from railwright.fabric.table import NONE
 from railwright.snapshot.rates import is_slow
+
+_PAIR = 2
 
 
 @dataclass(frozen=True)
@@ -35,55 +38,69 @@ class Faults:
 
 
 def faults_in(case: Case, free: Sequence[int]) -> Faults:
-    """The faults in the evidence, silenced or not. A setting that all the free hosts have makes none sick."""
+    """The faults that the wiring and the evidence show. A silenced one still slows a job, so it counts."""
     assert case.locator
-    found = examine(case)[0] if case.snapshot.readings.found else []
-    hits = [(fault.finding.rule, hit) for fault in found if fault.role is Role.CAUSE for hit in fault.hits]
-    if not case.snapshot.cabling:
-        hits += (one for one in _saved_faults(case) if one[0] not in case.ignored)
-    elif "host-missing" not in case.ignored:  # a hit names the leaf, and not the hosts that went with it
-        lost = (one.name for one in absent_hosts(case).values() if one.dead_leaves)
-        hits += (("host-missing", Hit("error", name, "", "Its leaves are missing.", ())) for name in lost)
-    hits = [
-        (rule, hit)
-        for rule, hit in hits
-        if hit.severity != "info" and hit.origin not in (Origin.PROGRAM, Origin.ELSEWHERE)
-    ]
-    hits.sort(key=lambda pair: pair[1].severity != "error")
-    in_hosts = [(rule, hit, case.locator.host(hit.host)) for rule, hit in hits if reaches_gpus(case, hit)]
-    affected: dict[str, set[int | None]] = {}
-    for _, hit, host in in_hosts:
-        affected.setdefault(hit.summary, set()).add(host)
+    hits = sorted(_hits(case), key=lambda pair: pair[1].severity != "error")
+    located = [(rule, hit, case.locator.host(hit.host)) for rule, hit in hits if reaches_gpus(case, hit)]
+    affected = defaultdict(set)
+    for _, hit, host in located:
+        affected[hit.summary].add(host)
     everywhere = {summary for summary, hosts in affected.items() if hosts.issuperset(free)}
 
     sick: dict[int, tuple[str, str]] = {}
-    tolerated: dict[str, list[int]] = {}
-    for rule, hit, host in in_hosts:
+    tolerated, unplaced = defaultdict(list), defaultdict(list)
+    for rule, hit, host in located:
         if host is None:
-            continue
-        is_usual = hit.summary in everywhere and hit.origin is Origin.SETUP and not hit.stops_job
-        if is_usual or (hit.can_wait and not hit.effects):
-            tolerated.setdefault(f"{rule}: {hit.summary}", []).append(host)
+            if hit.host or not any(map(depends_on_routing, hit.effects)):
+                unplaced[rule] += [hit.host] if hit.host else []
+        elif _is_tolerable(hit, hit.summary in everywhere):
+            tolerated[f"({rule}) {hit.summary}"].append(host)
         else:
             sick.setdefault(host, (rule, f"{hit.part}: {hit.summary}" if hit.part else hit.summary))
-
     warnings = list(case.snapshot.unread)
-    if unplaced := [hit for _, hit, host in in_hosts if host is None and (hit.host or not hit.effects)]:
-        rules = ", ".join(dict.fromkeys(rule for rule, hit in hits if hit in unplaced[:8]))
-        names = hostlist.brief([hit.host for hit in unplaced if hit.host])
-        warnings.append(
-            f"Some findings name no host of the fabric, so they leave none out: {rules}"
-            f"{f' on {names}' if names else ''}. `railwright doctor` shows them."
-        )
-    effects = tuple(
-        dict.fromkeys(one for _, hit in hits for one in hit.effects if not isinstance(one, Choice))
-    )
+    for rule, names in unplaced.items():
+        where = f"{hostlist.brief(names)}, which the fabric lacks" if names else "no host"
+        warnings.append(f"A finding of {rule} names {where}, so it leaves none out. See `railwright doctor`.")
+
+    effects = tuple({one: None for _, hit in hits for one in _lasting_effects(hit)})
     try:
         weak = _weak_switches(case, effects) if effects else set()
     except RailwrightError as error:
         warnings.append(f"The times leave out the faults: {error}")
         weak, effects = set(), ()
     return Faults(sick, tolerated, weak, effects, tuple(warnings))
+
+
+def _hits(case: Case) -> Iterator[tuple[str, Hit]]:
+    """With their rules, the hits that the next job would meet too."""
+    for fault in examine(case)[0] if case.snapshot.readings.found else ():
+        if fault.role is not Role.CAUSE or fault.finding.severity == "info":
+            continue
+        is_wide_run = fault.is_symptom and len({hit.host for hit in fault.hits}) > _PAIR
+        for hit in fault.hits:
+            if is_wide_run and hit.origin is Origin.UNKNOWN:  # which of its hosts is at fault is not known
+                yield fault.finding.rule, replace(hit, can_wait=True, stops_job=False, effects=())
+            elif hit.origin not in (Origin.PROGRAM, Origin.ELSEWHERE):
+                yield fault.finding.rule, hit
+    if not case.snapshot.cabling:
+        yield from (one for one in _saved_faults(case) if one[0] not in case.ignored)
+    elif "host-missing" not in case.ignored:  # its hit names a dead leaf, and not the hosts behind it
+        lost = (one.name for one in absent_hosts(case).values() if one.dead_leaves)
+        yield from (("host-missing", Hit("error", name, "", "Its leaves are missing.", ())) for name in lost)
+
+
+def _lasting_effects(hit: Hit) -> list[Effect]:
+    return [one for one in hit.effects if not isinstance(one, Choice)]  # which is another job's option
+
+
+def _is_tolerable(hit: Hit, is_everywhere: bool) -> bool:
+    """Whether a fault can wait and slows nothing, or is a setting that no other free host has better."""
+    if hit.stops_job:
+        return False
+    if hit.origin is Origin.SETUP and is_everywhere:
+        return True
+    can_wait = hit.can_wait or (hit.origin is Origin.SETUP and hit.severity != "error")
+    return can_wait and not _lasting_effects(hit)
 
 
 def _saved_faults(case: Case) -> Iterator[tuple[str, Hit]]:

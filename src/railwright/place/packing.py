@@ -29,11 +29,13 @@ class Tree:
     positions: dict[int, Position]  # by host
     units: dict[int, int]  # by host: its own unit, where its position has that of its domain's first host
     switches: dict[int, list[int]]  # by unit: its leaves and its pod's spines, as devices
+    is_flat: bool = False  # there are no spines, as in a torus or a dragonfly
 
 
 def tree_of(fabric: Fabric) -> Tree:
     """The tree of a fabric's wiring."""
-    items, tree = Items(fabric), Tree({}, {}, {})
+    items = Items(fabric)
+    tree = Tree({}, {}, {}, is_flat=bool(items.tier.max() <= 1))
     domains, node_types = fabric.hosts.domain.tolist(), fabric.hosts.node_topology.tolist()
     blocks: dict[tuple[int, int], Position] = {}
     pods = [(zone, pod) for zone, one in enumerate(zones_of(items)[0]) for pod in one.pods]
