@@ -285,11 +285,19 @@ def test_names_stay_text(cli, write):
         assert (refused.exit_code, refused.stdout) == (2, "")
 
 
-def test_slurm_takes_the_host_list(place, tmp_path):
-    nodelist = place("--format", "slurm").stdout.strip()
+def test_slurm_takes_the_host_list_and_the_hostfile(place, write, tmp_path):
+    nodelist = place("--format", "slurm").stdout
+    hostfile = write(place("--format", "hostfile").stdout, "hostfile")
     with controller(text_of(pod(64), "slurm")[0], hosts("gpu[001-064]"), tmp_path / "slurm") as run:
-        job = run("sbatch", "--hold", "--parsable", "--nodes=3", f"--nodelist={nodelist}", "--wrap=true")
-        assert job.returncode == 0, job.stderr
-        asked = run("squeue", "--noheader", "--format=%n", f"--jobs={job.stdout.strip()}").stdout.strip()
-        assert run("scontrol", "show", "hostnames", asked).stdout.split() == ["gpu040", "gpu042", "gpu043"]
+        for options in (
+            [f"--nodelist={nodelist.strip()}"],
+            [f"--nodelist={write(nodelist, 'nodes.txt')}"],
+            [f"--nodelist={hostfile}", "--distribution=arbitrary", "--overcommit"],
+        ):
+            job = run("sbatch", "--hold", "--parsable", *options, "--wrap=true")
+            assert job.returncode == 0, job.stderr
+            asked = run("squeue", "--noheader", "--format=%n", f"--jobs={job.stdout.strip()}").stdout.strip()
+            assert set(run("scontrol", "show", "hostnames", asked).stdout.split()) == hosts(
+                "gpu[040,042,043]"
+            )
         assert run("sbatch", "--hold", "--nodelist=gpu065", "--wrap=true").returncode

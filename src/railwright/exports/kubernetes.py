@@ -51,6 +51,6 @@ def node_names(hosts: Sequence[str]) -> list[str]:
         if first.setdefault(node, host) != host:
             raise RailwrightError(
                 f"the hosts {quoted(first[node])} and {quoted(host)} would be one Kubernetes node. "
-                "Rename one, or leave it out of the list of hosts."
+                "Rename one, or choose with --hosts (in place, --free)."
             )
     return nodes

@@ -33,7 +33,7 @@ def require_host_names(names: Iterable[str], allowed: str, rule: str) -> None:
         others = f" and {counted(len(bad) - 1, 'other')}" if len(bad) > 1 else ""
         raise RailwrightError(
             f"the host name {quoted(bad[0])}{others} cannot be written: {rule}. "
-            "Rename such hosts, or leave them out of the list of hosts."
+            "Rename such hosts, or choose the rest with --hosts (in place, --free)."
         )
 
 

@@ -145,7 +145,8 @@ class _Judge:
                 return
             groups = [self._nodes // gcd(self._nodes, layout.pp)] if layout.pp > 1 else []
             groups.append(block_hosts(layout, gpus))
-        in_order = sorted(pool, key=lambda host: hostlist.natural_key(self._fabric.hosts.name[host]))
+        names = self._fabric.hosts.name.tolist()
+        in_order = sorted(pool, key=lambda host: hostlist.natural_key(names[host]))
         yield from map(
             tuple, candidates(self._tree, in_order, self._nodes, groups, self._faults.weak_switches)
         )

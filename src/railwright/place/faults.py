@@ -48,7 +48,8 @@ def faults_in(case: Case, free: Sequence[int]) -> Faults:
     everywhere = {summary for summary, hosts in affected.items() if hosts.issuperset(free)}
 
     sick: dict[int, tuple[str, str]] = {}
-    tolerated, unplaced = defaultdict(list), defaultdict(list)
+    tolerated = defaultdict(list)
+    unplaced: dict[str, list[str]] = defaultdict(list)
     for rule, hit, host in located:
         if host is None:
             if hit.host or not any(map(depends_on_routing, hit.effects)):
