@@ -301,13 +301,14 @@ def test_an_exporters_cables_name_a_link_and_give_its_rate(doctor, dialect):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_cables_that_an_exporter_lacks_are_not_missing(doctor, seed):
+def test_the_cables_that_an_exporter_lacks_are_not_missing(doctor, write, seed):
     dump, chance = rail_tree(hosts=4), random.Random(seed)
     part = exported(
         dump, ("treydock", "guilbaults")[seed % 2], keep=lambda: chance.random() < 0.2 * (seed + 1)
     )
+    plan = rw.import_fabric(write(dump.text()), node="dgx-a100")
     for more in ({}, {"dump": dump.text()}, {"n1.prom": node("n1").replace("5e+10", "2.5e+10")}):
-        diagnosis = doctor({"after.prom": part, **more}, fabric=dump.fabric(), node="dgx-a100")
+        diagnosis = doctor({"after.prom": part, **more}, fabric=plan)
         assert (diagnosis.findings, diagnosis.unread) == ((), ())
         assert ("host-missing" in diagnosis.checked) == ("dump" in more)
 
