@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support import outputs as o
 from support.dumps import rail_tree
-from support.lldp import sonic_status
+from support.lldp import as_built, cables_of, sonic_status
 
 import railwright as rw
 
@@ -171,6 +171,33 @@ def test_a_switchs_port_stays_down_until_it_is_up(history):
     week = [status(state) for state in ("up", "down", "down", "down")]
     assert alarms(history(*week)) == [("port-down", "leaf1:Ethernet8", "ongoing")]
     assert alarms(history(*week, status("up"))) == [("port-down", "leaf1:Ethernet8", "resolved")]
+
+
+def test_a_slow_run_never_becomes_the_norm(tmp_path):
+    def runs(*busbws):
+        week = days(*({"run": o.all_reduce(["n1", "n2"], busbw)} for busbw in busbws))
+        return rw.read_history(o.saved(week, tmp_path / str(len(busbws))))
+
+    assert {state for *_, state in alarms(runs(2, 2))} == {"ongoing"}
+    assert {state for *_, state in alarms(runs(400, 375, 350, 330))} == {"ongoing"}
+    assert {state for *_, state in alarms(runs(400, 300, 400))} == {"resolved"}
+
+
+def test_a_switchs_errors_and_its_reboot(history):
+    def errors(fcs):
+        header = "Port   FCS  Align  Symbol  Rx  Runts  Giants  Tx"
+        rows = (f"Et{port}/1  {count}  0  0  {count}  0  0  0" for port, count in ((1, 7), (2, fcs)))
+        return {"leaf1/errors": "\n".join([header, *rows, ""])}
+
+    result = history(*map(errors, (10**6, 10**6, 2 * 10**6, 3)))
+    assert alarms(result) == [("link-errors", "leaf1:Ethernet2/1", "resolved")]
+    assert statuses(result.issues[0]) == "ccsc"
+
+
+def test_a_lost_uplink_is_one_issue_on_every_day(history):
+    cables = cables_of(rw.design_fabric({"node": "dgx-h100", "nodes": 33, "backend": {"transport": "roce"}}))
+    result = history(*(as_built(cables, "sonic", absent) for absent in ((), cables[-1:], cables[-1:], ())))
+    assert [(one.rule, statuses(one)) for one in result.issues] == [("missing-uplinks", "cssc")]
 
 
 def test_another_ports_mlxlink_resolves_nothing(history):

@@ -75,7 +75,7 @@ def history_of(
             faults, gaps, checked = examine(case) if period.readings.found or period.quiet else ([], [], [])
             scope = Scope(period, case, gaps, checked)
             tracker.add(scope, [*sightings.of(case, faults, scope), *modules.drifting(case, scope)])
-            cases.remember(period, faults)
+            cases.remember(period, case, faults)
         warnings += [*period.readings.unread, *case.snapshot.unread_wiring]
         last_read = scope.sources
         times_read.update(last_read)

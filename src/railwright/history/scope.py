@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from railwright.base.hostlist import short_name
 from railwright.doctor.facts.case import Case
+from railwright.doctor.grading.results import results_of
 from railwright.doctor.result import NotChecked
 from railwright.doctor.rule import Hit
 from railwright.doctor.subjects import Subject, subject_of
@@ -26,12 +27,13 @@ class Source(NamedTuple):
 
 
 class Aspect(Enum):
-    """What has to be read to see a fault: a part of its link, a log, or its rule's evidence."""
+    """What has to be read to see a fault: a part of its link, a log, a run, or its rule's evidence."""
 
     COUNTERS = "counters"
     MODULE = "module"  # with its bit error rates
     STATE = "state"
     LOG = "log"
+    RUN = "run"
     OTHER = "other"
 
 
@@ -60,11 +62,12 @@ class Scope:
         self.has_data = bool(period.readings.found or self._quiet)
         self._by_file: dict[str, dict[str, list[Reading[Any]]]] = defaultdict(lambda: defaultdict(list))
         self.sources = set(self._quiet)
+        self._error_sources = set[Source]()  # kept apart, as a log without errors has no such reading
         for one in case.snapshot.readings.found:
-            if not isinstance(one.data, ErrorLines):  # a log without errors has no such reading
-                owner = short_name(case.snapshot.host_name_of(one))
-                self._by_file[one.file][owner].append(one)
-                self.sources.add(Source(one.format, owner))
+            owner = short_name(case.snapshot.host_name_of(one))
+            self._by_file[one.file][owner].append(one)
+            sources = self._error_sources if isinstance(one.data, ErrorLines) else self.sources
+            sources.add(Source(one.format, owner))
 
     def sources_of(self, hit: Hit, subjects: Iterable[Subject]) -> frozenset[Source]:
         """The outputs that a hit cites. Of a file that covers many hosts, only its subjects' parts count."""
@@ -83,18 +86,27 @@ class Scope:
             return True
         if not self.has_data:
             return False
-        if sign.aspect is Aspect.LOG and sources:
-            return not self.sources.isdisjoint(sources)
+        is_read = any(one in self.sources or one in self._error_sources for one in sources)
+        if sign.aspect is Aspect.LOG and is_read:
+            return True
         if rule not in self._checked:
             return False
         if sign.aspect is Aspect.COUNTERS:
             return self._is_swept(sources) or not self._counted.isdisjoint(subjects)
         if sign.aspect in (Aspect.MODULE, Aspect.STATE):
             return not self._links[sign.aspect].isdisjoint(subjects)
-        if not sources:
-            return all(not one.host or self._case.snapshot.host(one.host) for one in subjects)
-        is_unchecked = any((rule, one.host) in self._unchecked for one in subjects)
-        return not is_unchecked and not self.sources.isdisjoint(sources)
+        hosts = {one.host for one in subjects if one.host}
+        if sign.aspect is Aspect.RUN:
+            return is_read and hosts <= self._tested
+        if any((rule, host) in self._unchecked for host in hosts):
+            return False
+        if sign.aspect is Aspect.LOG:  # it may be in no later log, if the rule can do without one
+            return all(map(self._case.snapshot.host, hosts))
+        return is_read
+
+    @cached_property
+    def _tested(self) -> set[str]:
+        return {short_name(host) for run in results_of(self._case) for host in run.hosts}
 
     def _is_swept(self, sources: Iterable[Source]) -> bool:
         """A sweep of the fabric leaves out the clean ports. One that is cut short has no summary."""

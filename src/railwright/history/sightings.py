@@ -59,7 +59,9 @@ class Sightings:
                 logged = _lines_of(event)
                 subjects, is_link = subjects_of(case, hit), bool(cable_of(case, hit))
                 aspect = Aspect.LOG if event.is_logged else Aspect.OTHER
-                if is_link and not event.is_logged:
+                if fault.is_symptom:
+                    aspect = Aspect.RUN
+                elif is_link and not event.is_logged:
                     aspect = Aspect.COUNTERS if cited else _ASPECTS.get(event.rule, aspect)
                 sign = Sign(event.rule, subjects, scope.sources_of(hit, subjects), aspect, is_link)
                 sighting = Sighting(sign, hit, is_own or is_repaired)

@@ -62,6 +62,11 @@ class Case:
     def locator(self) -> Locator | None:
         return Locator(self.fabric) if self.fabric else None
 
+    @property
+    def has_baseline_wiring(self) -> bool:
+        """Whether the baseline's wiring is this one, as when one dump serves a whole history."""
+        return self.baseline is not None and self.baseline.snapshot.cabling is self.snapshot.cabling
+
     @cached_property
     def counts(self) -> list[PortCounts]:
         return self.snapshot.counts_since(

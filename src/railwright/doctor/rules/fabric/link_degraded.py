@@ -94,7 +94,8 @@ def _expected_gbps(case: Case, link: LinkEnd, rate: Rate) -> float:
     if link.row is None and not link.switch_port and not (link.adapter and link.adapter.is_backend):
         return max(rates)
     planned = case.locator if case.given else None
-    for locator in (planned, old.cabling.locator if old and old.cabling else None):
+    wired = old.cabling if old and not (case.has_baseline_wiring and rate.is_one_plane) else None
+    for locator in (planned, wired.locator if wired else None):
         for port in (link.port, link.far):
             if locator and port:
                 planes = [float(locator.fabric.links.rate_gbps[row // 2]) for row in locator.rows(port)]

@@ -80,7 +80,7 @@ def _lacks(case: Case, tree: Tree, planned: dict[int, int]) -> list[Lack]:
     """A design says what is meant, so the switches that it has are not held to their peers."""
     is_design = case.given is not None and case.given.spec is not None
     found = [lack for lack in against_peers(tree) if not (is_design and lack.switch in planned)]
-    if case.baseline and case.baseline.snapshot.cabling:
+    if case.baseline and case.baseline.snapshot.cabling and not case.has_baseline_wiring:
         old = case.baseline.snapshot.cabling.fabric
         found += against_reference(tree, Tree(old), counterparts(old, tree.fabric), "the baseline has {}")
     if case.given and planned:
