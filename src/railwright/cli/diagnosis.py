@@ -10,6 +10,7 @@ from railwright.doctor.result import Action, Diagnosis, Finding
 _SHOWN = 20
 _CITED = 3
 _COMMANDS = 4
+_JOBS = 5
 _WITH_COMMANDS = 5  # findings
 _UNREAD = 5
 _COLOURS = {"error": "red", "warning": "yellow", "info": None}
@@ -66,6 +67,7 @@ def print_finding(number: int, finding: Finding, *, in_full: bool = False, like:
     fields = wording.finding_fields(finding, in_full=in_full)
     if not in_full:
         fields |= {"Evidence": first_few(fields["Evidence"], _CITED), "Suspects": fields["Suspects"][:_CITED]}
+        fields["Jobs"] = first_few(fields["Jobs"], _JOBS)
     if like:
         fields |= {"Suspects": [], "Fix": [f"As for finding {like}."]}
     for label, lines in fields.items():

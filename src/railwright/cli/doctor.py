@@ -23,6 +23,9 @@ from railwright.load import load_fabric
 @click.option(
     "--hosts", metavar="LIST", help="The job's hosts, like gpu[001-032].  [default: its log's, or all]"
 )
+@click.option(
+    "--jobs", metavar="FILE", help="Name the jobs that each fault hurts, from squeue, scontrol or kubectl."
+)
 @options.routing
 @click.option("--baseline", metavar="PATH", help="Earlier evidence to compare with.")
 @click.option(

@@ -24,7 +24,7 @@ _LONGEST_RECORD = 200
 def command(files: tuple[str, ...], formats: bool, everything: bool, as_json: bool) -> None:
     """Show what is read from FILES (or folders and archives), and which lines are skipped."""
     if formats:
-        rows = [[one.name, one.title, one.command, one.tried_on] for one in FORMATS]
+        rows = list(dict.fromkeys((one.name, one.title, one.command, one.tried_on) for one in FORMATS))
         header = ["format", "title", "command", "tried_on"]
         if as_json:
             print_json({"formats": [dict(zip(header, row, strict=True)) for row in rows]})

@@ -107,7 +107,7 @@ def place(
             name, has = fabric.hosts.name[chosen[gpus.argmin()]], counted(gpus.min(), "GPU")
             raise RailwrightError(f"{name} has {has}, so a job cannot use {gpus_per_node}.")
         gpus = np.full(len(chosen), gpus_per_node)
-    return Job(fabric, chosen, gpus, _nic_ports(fabric, health)[chosen])
+    return Job(fabric, chosen, gpus, nic_ports(fabric, health)[chosen])
 
 
 def _choose(fabric: Fabric, health: Health, hosts: str | Iterable[str] | None) -> Ints:
@@ -130,7 +130,8 @@ def _choose(fabric: Fabric, health: Health, hosts: str | Iterable[str] | None) -
     return chosen
 
 
-def _nic_ports(fabric: Fabric, health: Health) -> Ints:
+def nic_ports(fabric: Fabric, health: Health) -> Ints:
+    """`Job.nic_ports`, for all the fabric's hosts."""
     ports = fabric.adapter_ports()
     adapters = fabric.ports.device[ports]
     host, slot = fabric.devices.host[adapters], fabric.devices.slot[adapters]

@@ -21,6 +21,7 @@ from railwright.doctor.facts.case import Case
 from railwright.doctor.facts.placement import placement_of
 from railwright.doctor.grading.coverage import coverage_of, grades_of, measurements_of
 from railwright.doctor.impact.timer import timer_of
+from railwright.doctor.jobs import with_jobs
 from railwright.doctor.known import read_known_issues
 from railwright.doctor.merging import Fault, faults_of, gaps_of
 from railwright.doctor.result import Diagnosis, NotChecked
@@ -31,6 +32,7 @@ from railwright.doctor.timeline import timeline_of
 from railwright.doctor.verdict import verdict_of
 from railwright.fabric.model import Fabric
 from railwright.snapshot.model import read_snapshot
+from railwright.snapshot.scheduler import read_jobs
 
 
 def diagnose(
@@ -47,6 +49,7 @@ def diagnose(
     min_share: float | None = None,
     strict: bool = False,
     known: PathLike | None = None,
+    jobs: PathLike | None = None,
 ) -> Diagnosis:
     """Diagnose files, folders and archives of saved output. A sub-folder holds one host's files.
 
@@ -55,11 +58,13 @@ def diagnose(
     `interval` the time between two snapshots of counters that do not say. `ignore` lists rules to skip.
     A run passes at `min_share` of its expected bandwidth, and is a fault below it. With `strict`, the
     diagnosis has `passed` only if its verdict is "fine". `known` is a file of known issues, whose findings
-    are silenced.
+    are silenced. `jobs` is the output of squeue, scontrol or kubectl: each finding names the jobs it hurts.
     """
     require_evidence(paths)
     inputs = {"job": job, "hosts": hosts, "routing": routing, "min_share": min_share, "strict": strict}
-    return diagnosis_of(case_of(paths, fabric, node, baseline, interval, ignore, catalog, known, **inputs))
+    return diagnosis_of(
+        case_of(paths, fabric, node, baseline, interval, ignore, catalog, known, jobs, **inputs)
+    )
 
 
 def require_evidence(paths: Sequence[PathLike]) -> None:
@@ -77,6 +82,7 @@ def case_of(
     ignore: Iterable[str] = (),
     catalog: PathLike | None = None,
     known: PathLike | None = None,
+    jobs: PathLike | None = None,
     **inputs: Any,
 ) -> Case:
     """Read the evidence, of which there may be none yet, and the baseline. `inputs` are fields of `Case`."""
@@ -84,6 +90,7 @@ def case_of(
     node_type = None if node is None else parts.nodes[node]
     ignored = frozenset(rule_named(name).id for name in ([ignore] if isinstance(ignore, str) else ignore))
     issues = () if known is None else read_known_issues(known)
+    inputs["jobs"] = None if jobs is None else read_jobs(jobs)
     case = Case(
         read_snapshot(paths, parts, node_type), fabric, catalog, ignored=ignored, known=issues, **inputs
     )
@@ -128,7 +135,8 @@ def diagnosis_of(case: Case) -> Diagnosis:
         differences = changes(case, case.baseline, faults, earlier, checked)
         unread = [*unread, *case.baseline.snapshot.unread]
     faults = causes_first(by_harm(with_slowdowns(case, faults)))
-    faults = with_actions(case, faults)
+    faults, about_jobs = with_jobs(case, with_actions(case, faults))
+    unread = [*unread, *(warning.sentence for warning in case.schedule.warnings)]
     reasons = drain_reasons([fault.finding for fault in faults])
     measurements, coverage, short = measurements_of(case), coverage_of(case), shortfalls(case, faults)
     grades = grades_of(measurements)
@@ -156,7 +164,7 @@ def diagnosis_of(case: Case) -> Diagnosis:
         changes=tuple(differences),
         unread=tuple(unread),
         stale_known_issues=tuple(stale_entries(case.known, (fault.finding.silenced for fault in faults))),
-        assumptions=tuple(_assumptions(case, faults)),
+        assumptions=(*_assumptions(case, faults), *about_jobs),
     )
 
 

@@ -73,6 +73,19 @@ class Silence:
 
 
 @dataclass(frozen=True)
+class HurtJob:
+    """One of the scheduler's running jobs, and what a finding does to it."""
+
+    id: str
+    name: str
+    user: str  # in Kubernetes, the namespace
+    hosts: tuple[str, ...]
+    slowdown: float | None  # on its own hosts. None if the fault reaches it, and cannot be timed
+    stops_job: bool  # as in a finding: it does if that is an error, and otherwise it can
+    timed_as: Literal["all-reduce", "training"] | None
+
+
+@dataclass(frozen=True)
 class Finding:
     """One fault, however many hosts show it."""
 
@@ -93,6 +106,7 @@ class Finding:
     origin: str = "unknown"  # hardware, setup, program, elsewhere (a victim) or unknown
     actions: tuple[Action, ...] = ()  # those that apply. Exactly one is recommended.
     silenced: Silence | None = None
+    jobs: tuple[HurtJob, ...] = ()  # the worst hit first
 
     @property
     def is_alarm(self) -> bool:

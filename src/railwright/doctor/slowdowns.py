@@ -22,35 +22,48 @@ _WORTH_A_RESTART = 1.05
 
 def with_slowdowns(case: Case, faults: Sequence[Fault]) -> list[Fault]:
     """The faults with their slowdowns. Each is timed alone, as two in one ring would hide each other."""
-    lost = _lost_adapters(case, faults)
+    lost = lost_adapters(case, timer_of(case), faults)
     return [
         replace(fault, finding=_with_slowdown(case, fault, lost))
         for fault in tracked(faults, "Timing faults")
     ]
 
 
-def _lost_adapters(case: Case, faults: Sequence[Fault]) -> list[Effect]:
+def lost_adapters(case: Case, timer: Timer | None, faults: Sequence[Fault]) -> list[Effect]:
     """The job's dead NICs that the fabric lacks. Unless they are put back, they hide other hosts' faults."""
-    if not (timer := timer_of(case)) or not (locator := case.locator):
+    if not timer or not (locator := case.locator):
         return []
     dead = [one for fault in faults for one in fault.effects if isinstance(one, DeadLink) and one.port.host]
     return [one for one in dead if not locator.rows(one.port) and not timer.leaves_out(one.port.host)]
 
 
-def _with_slowdown(case: Case, fault: Fault, lost_adapters: Sequence[Effect]) -> Finding:
+def timed_alone(
+    timer: Timer, finding: Finding, effects: Sequence[Effect], lost: Sequence[Effect]
+) -> tuple[float | None, str | None, bool]:
+    """The slowdown of a finding's effects, a note on it, and whether they leave the job without a route."""
+    slowdown, note = timer.slowdown(effects, _put_back(effects, lost))
+    # A setting that one host's evidence shows may be on all, and then the rails still match.
+    is_hardware = finding.origin == Origin.HARDWARE.value
+    return slowdown, note, is_hardware and note is not None and code_of(note) is NoteCode.NO_ROUTE
+
+
+def _put_back(effects: Sequence[Effect], lost: Sequence[Effect]) -> Sequence[Effect]:
+    """Putting a cable back voids the fabric's own tables, on which a fault between switches depends."""
+    needs_tables = any(depends_on_routing(one) or one == UnevenTables() for one in effects)
+    return () if needs_tables else lost
+
+
+def _with_slowdown(case: Case, fault: Fault, lost: Sequence[Effect]) -> Finding:
     finding, timer = fault.finding, ring_timer_of(case) if fault.is_symptom else timer_of(case)
     if not timer:
         return replace(finding, price_note=None)
     if fault.effects:
-        # Putting a cable back voids the fabric's own tables, on which a fault between switches depends.
-        needs_tables = any(depends_on_routing(one) or one == UnevenTables() for one in fault.effects)
-        repaired = () if needs_tables else lost_adapters
-        slowdown, note = timer.slowdown(fault.effects, repaired)
-        # A setting that one host's evidence shows may be on all, and then the rails still match.
-        if note and code_of(note) is NoteCode.NO_ROUTE and finding.origin == Origin.HARDWARE.value:
+        slowdown, note, has_no_route = timed_alone(timer, finding, fault.effects, lost)
+        if has_no_route:
             return replace(finding, stops_job=True, price_note=note)
         note = note or finding.price_note
         if slowdown and any(map(_is_lost_nic, fault.effects)):
+            repaired = _put_back(fault.effects, lost)
             note = " ".join(filter(None, (note, _rings_note(case, fault.effects, repaired)))) or None
         return replace(finding, slowdown=slowdown, price_note=note)
     if finding.stops_job:

@@ -13,6 +13,7 @@ from railwright.doctor.result import (
     Action,
     Diagnosis,
     Finding,
+    HurtJob,
     Measurement,
     Moment,
     Shortfall,
@@ -168,9 +169,18 @@ def finding_fields(finding: Finding, *, in_full: bool = False) -> dict[str, Sequ
         ],
         "Suspects": [f"{one.cause}: {one.check}" for one in finding.suspects],
         "Impact": [finding.price_note] if finding.price_note else [],
+        "Jobs": [_job_words(finding, job) for job in finding.jobs],
         "Fix": [finding.fix],
         "Actions": ["; ".join(map(action_words, finding.actions))] if has_choice(finding) else [],
     }
+
+
+def _job_words(finding: Finding, job: HurtJob) -> str:
+    costs = [f"{_slowdown_words(job.slowdown)} ({job.timed_as})"] if job.slowdown else []
+    if job.stops_job:
+        costs.append("stops it" if finding.severity == "error" else "can stop it")
+    about = ", ".join(filter(None, (job.name, job.user, counted(len(job.hosts), "host"))))
+    return f"{job.id} ({about}): {', and '.join(costs) or 'slowdown unknown'}"
 
 
 def timeline_lines(diagnosis: Diagnosis) -> list[str]:

@@ -72,6 +72,14 @@ def schedule_of(readings: Readings) -> Schedule:
     return Schedule(readings.of(Jobs), readings.of(Nodes))
 
 
+def read_jobs(path: PathLike) -> Schedule:
+    """`read_schedule`, of a path that must list jobs."""
+    schedule = read_schedule(path)
+    if not schedule.job_lists:
+        raise RailwrightError(f"this lists nodes, and no jobs. Save the output of `{SQUEUE}`.", str(path))
+    return schedule
+
+
 def read_schedule(path: PathLike, content: bytes | None = None) -> Schedule:
     """The output of squeue, scontrol, sinfo or kubectl in a file or a folder. Anything else is refused."""
     try:

@@ -14,6 +14,7 @@ from railwright.snapshot.counts import PortCounts
 from railwright.snapshot.model import Snapshot
 from railwright.snapshot.places import Locator
 from railwright.snapshot.rates import proper_rates
+from railwright.snapshot.scheduler import Schedule, schedule_of
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -37,6 +38,7 @@ class Case:
     min_share: float | None = None  # of its expected bandwidth, that a run must reach
     strict: bool = False  # only the verdict "fine" passes
     known: tuple[KnownIssue, ...] = ()
+    jobs: Schedule | None = None  # the scheduler's output, if it is given beside the evidence
 
     def __post_init__(self) -> None:
         if self.min_share is not None and not 0 < self.min_share <= _MOST_SHARE:
@@ -57,6 +59,10 @@ class Case:
             return None
         parts = {**fabric.parts, **catalog.parts(*catalog.own_constants)}
         return replace(fabric, links=replace(fabric.links, rate_gbps=proper_rates(fabric)), parts=parts)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return self.jobs or schedule_of(self.snapshot.readings)
 
     @cached_property
     def locator(self) -> Locator | None:

@@ -72,6 +72,10 @@ class Timer:
         self.ranks: int = job.ranks
         self.size = f"{counted(job.ranks, 'GPU')} of {counted(len(job.hosts), 'host')}"
 
+    @property
+    def is_training(self) -> bool:
+        return self._collective is None
+
     def leaves_out(self, host: str) -> bool:
         """Whether the fabric has this host, and the job does not."""
         row = self._locator.host(host) if host else None
@@ -155,6 +159,7 @@ class Timer:
         return Timing(best.time_us / 1e6, best.shape.busbw_gbs(one.size_bytes, best.time_us), curve=curve)
 
 
+@once_per_case
 def _settings_of(case: Case) -> dict[str, Any]:
     hosts = list(case.snapshot.hosts.values())
     queue_pairs, cross_nic = (
@@ -173,9 +178,14 @@ def timer_of(case: Case) -> Timer | None:
     """The timer of the job that slowdowns refer to. None without a fabric."""
     if not case.fabric:
         return None
+    return _job_timer(case, all_reduce_of(case) if case.job is None else None)
+
+
+@once_per_case
+def all_reduce_of(case: Case) -> Collective:
+    """A large all-reduce, as the hosts' settings let NCCL run it."""
     hosts = list(case.snapshot.hosts.values())
-    all_reduce = Collective(algorithm=forced_algorithm(hosts), has_nvls=has_nvls(hosts))
-    return _job_timer(case, all_reduce if case.job is None else None)
+    return Collective(algorithm=forced_algorithm(hosts), has_nvls=has_nvls(hosts))
 
 
 @once_per_case
