@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -110,10 +111,17 @@ def paths_of(
     )
 
 
+_NEW_TABLES: WeakKeyDictionary[Fabric, Routes] = WeakKeyDictionary()  # many jobs may be timed on one fabric
+
+
 def _tables(fabric: Fabric, working: Flags) -> Routes:
     """New tables are made for the whole fabric and then repaired, or a fault would change every route."""
-    if fabric.routes is None and not working.all():
-        fabric = replace(fabric, routes=tables_for(fabric, np.ones_like(working)))
+    if fabric.routes is None:
+        if fabric not in _NEW_TABLES:
+            _NEW_TABLES[fabric] = tables_for(fabric, np.ones_like(working))
+        if working.all():
+            return _NEW_TABLES[fabric]
+        fabric = replace(fabric, routes=_NEW_TABLES[fabric])
     return tables_for(fabric, working)
 
 

@@ -1,10 +1,10 @@
 """The scheduler's running jobs that each fault hurts. A job is timed only with faults that can reach it."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 
 from railwright.base import hostlist
 from railwright.base.errors import NoRouteError, RailwrightError, counted, listed
@@ -24,7 +24,7 @@ class _Job:
     """A running job, with its hosts as the fabric has them."""
 
     def __init__(self, case: Case, scheduled: ScheduledJob) -> None:
-        self.case, self.scheduled = case, scheduled
+        self.scheduled = scheduled
         rows = {name: case.locator.host(name) if case.locator else None for name in scheduled.hosts}
         known = {
             name: row
@@ -33,24 +33,7 @@ class _Job:
         }
         self.rows = list(dict.fromkeys(known.values()))
         self.unknown = [name for name in rows if name not in known]
-
-    @cached_property
-    def timer(self) -> Timer | None:
-        """Of the user's training job if this is it, or could be, and otherwise of an all-reduce."""
-        case = self.case
-        if not case.fabric or not self.rows:
-            return None
-        hosts, placement = case.fabric.hosts.name[self.rows].tolist(), placement_of(case)
-        is_elsewhere = placement and placement.short_names != set(map(hostlist.short_name, hosts))
-        if case.job is not None and not is_elsewhere:
-            with suppress(RailwrightError):
-                timer = Timer(case, None, hosts=hosts)
-                with suppress(NoRouteError):
-                    timer.time()
-                return timer
-        with suppress(RailwrightError):
-            return Timer(case, all_reduce_of(case), hosts=hosts)
-        return None
+        self.reaches: dict[int, list[Reach]] = defaultdict(list)  # by the position of their fault
 
 
 def with_jobs(case: Case, faults: Sequence[Fault]) -> tuple[list[Fault], list[str]]:
@@ -72,56 +55,86 @@ def with_jobs(case: Case, faults: Sequence[Fault]) -> tuple[list[Fault], list[st
         if reach.is_everywhere:
             yield from jobs
 
-    done, unplaced = [], []
-    for number, fault in enumerate(tracked(faults, "Timing jobs"), 1):
-        reaches: dict[_Job, list[Reach]] = defaultdict(list)
-        is_harmless = fault.role is Role.PAST or (fault.finding.severity == "info" and not fault.effects)
-        for reach in () if is_harmless else (reach_of(case, fault.finding.rule, hit) for hit in fault.hits):
-            if not (reach.hosts or reach.switches or reach.is_everywhere):
-                unplaced.append(str(number))
+    unplaced = []
+    for index, fault in enumerate(faults):
+        if fault.role is Role.PAST or (fault.finding.severity == "info" and not fault.effects):
+            continue
+        reaches = [reach_of(case, fault.finding.rule, hit) for hit in fault.hits]
+        if not all(reach.hosts or reach.switches or reach.is_everywhere for reach in reaches):
+            unplaced.append(str(index + 1))
+        for reach in reaches:
             for job in dict.fromkeys(reached(reach)):
                 if not reach.is_network or len(job.scheduled.hosts) > 1:
-                    reaches[job].append(reach)
-        hurt = filter(None, (_hurt(job, own, fault, faults) for job, own in reaches.items()))
-        done.append(replace(fault, finding=replace(fault.finding, jobs=tuple(sorted(hurt, key=_harm)))))
-    return done, list(_assumptions(case, jobs, list(dict.fromkeys(unplaced))))
+                    job.reaches[index].append(reach)
+    hurt: list[list[HurtJob]] = [[] for _ in faults]
+    for job in tracked([job for job in jobs if job.reaches], "Timing jobs"):
+        for index, one in _hurt(case, job, faults):
+            hurt[index].append(one)
+        gc.collect(0)  # the collector is paused, and a timing holds arrays the size of the fabric in a cycle
+    done = [
+        replace(fault, finding=replace(fault.finding, jobs=tuple(sorted(own, key=_harm))))
+        for fault, own in zip(faults, hurt, strict=True)
+    ]
+    return done, list(_assumptions(case, jobs, unplaced))
 
 
 def _harm(job: HurtJob) -> tuple[object, ...]:
     return not job.stops_job, -(job.slowdown or 0), -len(job.hosts), hostlist.natural_key(job.id)
 
 
-def _hurt(job: _Job, reaches: list[Reach], fault: Fault, faults: Sequence[Fault]) -> HurtJob | None:
-    """What the parts of a fault that reach a job do to it. None if it is timed, and is not slowed."""
-    effects = list(dict.fromkeys(one for reach in reaches for one in reach.effects))
-    stops, slowdown = any(reach.stops_job for reach in reaches), None
-    if effects and (timer := job.timer):
-        lost = lost_adapters(job.case, timer, faults)
-        slowdown, _, has_no_route = timed_alone(timer, fault.finding, effects, lost)
-        stops |= has_no_route
-        if slowdown is not None and slowdown < NOTICEABLE:
-            # An all-reduce computes nothing, and a host that the fabric lacks may be anywhere.
-            is_blind = not timer.is_training and any(isinstance(one, SlowGpus) for one in effects)
-            if not (stops or is_blind or job.unknown):
-                return None
-            slowdown = None
-    one = job.scheduled
-    hurt = HurtJob(one.id, one.name, one.user, one.hosts, slowdown, stops, None)
-    if slowdown and job.timer:
-        return replace(hurt, timed_as="training" if job.timer.is_training else "all-reduce")
-    return hurt
+def _hurt(case: Case, job: _Job, faults: Sequence[Fault]) -> Iterator[tuple[int, HurtJob]]:
+    """What each fault that reaches a job does to it, with the fault's position, unless that is nothing."""
+    timer, about = _timer(case, job), job.scheduled
+    lost = lost_adapters(case, timer, faults)
+    for index, reaches in job.reaches.items():
+        effects = list(dict.fromkeys(one for reach in reaches for one in reach.effects))
+        stops = any(reach.stops_job for reach in reaches)
+        hurt = HurtJob(about.id, about.name, about.user, about.hosts, None, stops, None)
+        if not effects or not timer:
+            yield index, hurt
+            continue
+        slowdown, _, has_no_route = timed_alone(timer, faults[index].finding, effects, lost)
+        # An all-reduce computes nothing, and a host that the fabric lacks may be anywhere.
+        is_blind = job.unknown or (not timer.is_training and any(isinstance(e, SlowGpus) for e in effects))
+        if slowdown is not None and slowdown >= NOTICEABLE:
+            yield (
+                index,
+                replace(hurt, slowdown=slowdown, timed_as="training" if timer.is_training else "all-reduce"),
+            )
+        elif slowdown is None or stops or is_blind:
+            yield index, replace(hurt, stops_job=stops or has_no_route)
+
+
+def _timer(case: Case, job: _Job) -> Timer | None:
+    """Of the user's training job if this is it, or could be, and otherwise of an all-reduce."""
+    if not case.fabric or not job.rows:
+        return None
+    hosts, placement = case.fabric.hosts.name[job.rows].tolist(), placement_of(case)
+    is_elsewhere = placement and placement.short_names != set(map(hostlist.short_name, hosts))
+    if case.job is not None and not is_elsewhere:
+        with suppress(RailwrightError):
+            timer = Timer(case, None, hosts=hosts)
+            with suppress(NoRouteError):
+                timer.time()
+            return timer
+    with suppress(RailwrightError):
+        return Timer(case, all_reduce_of(case), hosts=hosts)
+    return None
 
 
 def _assumptions(case: Case, jobs: Sequence[_Job], unplaced: Sequence[str]) -> Iterator[str]:
     running = f"The scheduler lists {counted(len(jobs), 'running job')}."
+    if skipped := case.schedule.skipped:
+        first = f"{skipped[0].file}:{skipped[0].line}"
+        running += f" {counted(len(skipped), 'line is', 'lines are')} not understood, the first at {first}."
     if not jobs:
         yield running
         return
     if not case.fabric:
-        yield f"{running} Without --fabric, or --node and a dump, they are matched to faults by host alone."
+        yield f"{running} Without --fabric, or --node and a dump, jobs are matched to faults by host alone."
     else:
         work = "an all-reduce of 8G" if case.job is None else "--job where that fits, or else an all-reduce,"
-        yield f"{running} Each is timed alone, as {work} on all the GPUs of its hosts."
+        yield f"{running} Each job is timed alone, as {work} on all the GPUs of its hosts."
         if strangers := [job for job in jobs if job.unknown]:
             hosts = hostlist.brief(list({name for job in strangers for name in job.unknown}))
             ids = listed([job.scheduled.id for job in strangers])

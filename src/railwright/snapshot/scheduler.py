@@ -19,6 +19,7 @@ class Schedule:
 
     job_lists: Sequence[Reading[Jobs]]
     node_lists: Sequence[Reading[Nodes]]
+    skipped: Sequence[Evidence] = ()  # the other lines of a file that should hold nothing else
 
     @property
     def running(self) -> list[ScheduledJob]:
@@ -93,4 +94,4 @@ def read_schedule(path: PathLike, content: bytes | None = None) -> Schedule:
             f"Save it with its header, as in `{SQUEUE}`.",
             str(path),
         )
-    return schedule
+    return replace(schedule, skipped=[Evidence(*line) for line in readings.skipped])

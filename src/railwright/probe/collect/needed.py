@@ -17,6 +17,7 @@ from railwright.base.files import Text
 from railwright.base.secret_filter import LEFT_OUT
 from railwright.probe.collect.names import is_hardware_word
 from railwright.probe.collect.neighbours import descriptions_needed
+from railwright.readers import schedulers
 from railwright.readers.reading import FORMATS, read
 from railwright.readers.sources import is_prompt
 from railwright.records.ethernet import InterfaceState, Neighbour
@@ -25,6 +26,8 @@ from railwright.records.reading import Readings
 from railwright.records.settings import Setting
 from railwright.records.system import CommandLine
 
+# The scheduler's output is all names of jobs, users and hosts, so a redacted copy has none of it.
+KEPT_FORMATS = [format for format in FORMATS if format not in schedulers.FORMATS]
 # People write these. Their readers pass over comments and other settings, and a number may be a key.
 _TYPED_NAMES = ("environment", "nccl-conf", "opensm-conf", "opensm-log", "cmdline")
 _TYPED_FORMATS = [format for format in FORMATS if format.name in _TYPED_NAMES]
@@ -73,12 +76,12 @@ def _tool_words() -> frozenset[str]:
 
 def trimmed(name: str, text: str, aliases: Set[str]) -> Trimmed:
     """The text without what no reader needs. `aliases` are words that redaction itself wrote."""
-    readings = read(Text(name, text))
+    readings = read(Text(name, text), formats=KEPT_FORMATS)
     facts = list(_facts_of(readings))
 
     def reads_the_same(lines: Sequence[str]) -> bool:
         try:
-            return list(_facts_of(read(Text(name, "\n".join(lines))))) == facts
+            return list(_facts_of(read(Text(name, "\n".join(lines)), formats=KEPT_FORMATS))) == facts
         except RailwrightError:
             return False
 

@@ -13,7 +13,7 @@ from railwright.probe.collect.aliases import Aliases
 from railwright.probe.collect.bundles import Member
 from railwright.probe.collect.commands import COMMANDS
 from railwright.probe.collect.names import Names
-from railwright.probe.collect.needed import WORD, is_tool_word, trimmed
+from railwright.probe.collect.needed import KEPT_FORMATS, WORD, is_tool_word, trimmed
 from railwright.probe.collect.neighbours import are_aliased, neighbours_in, own_name
 from railwright.readers import plans
 from railwright.readers.gather import Gathering
@@ -93,7 +93,7 @@ def aliased(members: Sequence[Member], aliases: Aliases, written: set[str]) -> R
     surveyed, left_out = [], []
     for member in members:
         try:
-            readings = read(Text(member.name, member.text))
+            readings = read(Text(member.name, member.text), formats=KEPT_FORMATS)
         except RailwrightError as error:
             left_out.append(str(error))
             continue

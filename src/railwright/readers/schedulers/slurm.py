@@ -78,12 +78,13 @@ def _node(line: int, name: str, state: str, reason: str) -> ScheduledNode:
 
 
 def _node_list(row: dict[str, str], columns: Columns) -> str:
-    """A row's node list. Without a count to check it by, one that fills its column ends in `...`."""
+    """A row's node list. It ends in `...` if it may be cut to its column, and no count would show that."""
     title = next((title for title in _HOST_TITLES if title in row), None)
     if title is None or row[title].startswith("(") or row[title] == "n/a":
         return ""
-    is_cut = "NODES" not in row and not row[title].endswith("]") and columns.may_be_cut(title, row[title])
-    return f"{row[title]}..." if is_cut else row[title]
+    names = row[title]
+    is_whole = "NODES" in row and (names.endswith("]") or "," not in names)  # or else its count shows it
+    return f"{names}..." if not is_whole and columns.may_be_cut(title, names) else names
 
 
 def parse_squeue(source: Source) -> Parsed[Jobs] | None:
@@ -245,7 +246,7 @@ FORMATS = (
         "slurm-json",
         "Slurm's jobs or nodes, as JSON",
         "squeue --json",
-        "documentation",
+        "real output",
         re.compile(r'"[Ss]lurm" ?:'),
         parse_json,
         is_bulky=True,

@@ -28,6 +28,8 @@ class Columns:
         self._separator = next((mark for mark in "|;," if mark in header), None)
         found = list(_TITLE.finditer(self.header))
         self.titles = [title[0] for title in found]
+        if self._separator:  # `squeue -o %all` has a column without a title
+            self.titles = [title.strip() for title in header.rstrip(" |,;").split(self._separator)]
         self._starts = [title.start() for title in found]
         self._patterns = {title: re.compile(patterns[title]) for title in self.titles if title in patterns}
         cells = (
@@ -47,9 +49,9 @@ class Columns:
 
     def may_be_cut(self, title: str, cell: str) -> bool:
         """Whether a cell fills a column of fixed width, to which Slurm cuts it without a mark."""
-        before, _, after = self.header.partition(title)
-        paddings = len(before) - len(before.rstrip()), len(after) - len(after.lstrip())
-        return any(padding > 2 and len(cell) - len(title) in (padding - 1, padding) for padding in paddings)
+        after = self.header.partition(title)[2]
+        padding = len(after) - len(after.lstrip())
+        return padding > 2 and len(cell) - len(title) in (padding - 1, padding)
 
     def _splits(self, line: str) -> Iterator[list[str]]:
         if self._separator:
@@ -102,7 +104,7 @@ def rows(
             account.lines.add(number)
             yield number, row, columns
         elif columns and shapes is not None:
-            if not shapes or shape in shapes or _ELISION.fullmatch(text):
+            if not shapes or shape in shapes or _ELISION.fullmatch(text) or account.unterminated(number):
                 _cannot_read(account, number, text)
             else:
                 unread.append((number, text))
