@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from railwright.base.errors import RailwrightError
 from railwright.base.files import PathLike
@@ -35,7 +36,7 @@ class Schedule:
     @property
     def warnings(self) -> list[Evidence]:
         """The rows that were left out, as they are cut short or damaged."""
-        lists = (*self.job_lists, *self.node_lists)
+        lists: list[Reading[Any]] = [*self.job_lists, *self.node_lists]
         return [Evidence(one.file, *warning) for one in lists for warning in one.warnings]
 
     @property

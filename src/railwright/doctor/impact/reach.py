@@ -99,4 +99,4 @@ def _hops_from(case: Case, switch: int) -> Floats:
     ends, size = case.fabric.link_ends, len(case.fabric.devices) + 1
     ends = ends[case.fabric.has_kind(Kind.SWITCH)[ends].all(axis=1)]
     graph = coo_array((np.ones(len(ends)), ends.T.astype(np.int32)), (size, size)).tocsr()
-    return np.asarray(dijkstra(graph, directed=False, indices=switch, unweighted=True))
+    return np.asarray(dijkstra(graph, directed=False, indices=[switch], unweighted=True)[0])
