@@ -57,8 +57,8 @@ def changes(
     sentences = [
         f"{words}{f': {hostlist.brief(names)}' if any(names) else ''}." for words, names in said.items()
     ]
-    if case.snapshot.cabling and old.snapshot.cabling:
-        sentences += _wiring(old.snapshot.cabling, case.snapshot.cabling)
+    if case.snapshot.dumped_cabling and old.snapshot.dumped_cabling:
+        sentences += _wiring(old.snapshot.dumped_cabling, case.snapshot.dumped_cabling)
     sentences += _placement(old, case)
     found = {key for fault in faults for key in _keys(case, fault)}
     sentences += [

@@ -287,7 +287,7 @@ WIRING = EvidenceKind(
     why="It shows every cable's ends and rate, also between switches.",
     effort=3,
     only_on="InfiniBand",
-    in_case=lambda case, _: case.snapshot.cabling and not case.snapshot.dumps.is_from_exporters,
+    in_case=lambda case, _: case.snapshot.dumped_cabling,
     is_from_switches=True,
 )
 EXPORTED_CABLES = EvidenceKind(
@@ -304,7 +304,7 @@ FORWARDING_TABLES = EvidenceKind(
     why="It shows the switches' forwarding tables.",
     effort=5,
     only_on="InfiniBand",
-    useful_if=lambda case: case.snapshot.cabling,
+    useful_if=lambda case: case.snapshot.dumped_cabling,
     in_case=lambda case, _: tables_of(case),
 )
 SM_INFO = EvidenceKind("`sudo sminfo`", in_case=lambda case, _: case.snapshot.subnet_manager.queries)

@@ -101,6 +101,10 @@ class Cabling:
         observation = self.observations[row // 2][-1]
         return Evidence(observation.reading.file, observation.state_line, note)
 
+    def is_only_exported(self, row: int) -> bool:
+        """Whether only an exporter lists the link at a port."""
+        return bool(self.observations[row // 2][-1].reading.data.may_be_part)
+
     def is_older_than(self, reading: Reading[Any]) -> bool:
         """Whether every dump is known to have been taken before that reading."""
         return all(is_before(dump, reading) for dump in self.dumps.readings)

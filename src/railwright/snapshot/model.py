@@ -135,7 +135,7 @@ class Snapshot:
         return [
             host
             for host in self.hosts.values()
-            if (not self.cabling or self.dumps.is_from_exporters)
+            if not self.dumped_cabling
             and all(link.state is LinkState.UNKNOWN for link in self.links_reported_by(host))
         ]
 
@@ -226,11 +226,14 @@ class Snapshot:
         return Cabling(fabric, self.dumps)
 
     @property
+    def dumped_cabling(self) -> Cabling | None:
+        """The wiring, unless only exporters give it. Nothing follows from what theirs lacks."""
+        return None if self.dumps.is_from_exporters else self.cabling
+
+    @property
     def unread_wiring(self) -> list[str]:
         """Why the dumps do not give the whole wiring: one is truncated, or contradicts itself."""
-        if not self.cabling:
-            return self._refusals
-        return [] if self.dumps.is_from_exporters else [sign.sentence for sign in self.dumps.truncated]
+        return [sign.sentence for sign in self.dumps.truncated] if self.dumped_cabling else self._refusals
 
     @property
     def unread(self) -> list[str]:

@@ -71,7 +71,7 @@ def _hosts_without_gpus(case: Case) -> frozenset[str]:
     """By the fabric; without one, those with a storage server's few adapters among hosts with many."""
     if fabric := case.fabric:
         return frozenset(fabric.hosts.name[fabric.hosts.node_topology == NONE].tolist())
-    if not (cabling := case.snapshot.cabling):
+    if not (cabling := case.snapshot.dumped_cabling):
         return frozenset()
     hosts = cabling.fabric.hosts
     counts = [len(own) for own in adapters_by_host(hosts, cabling.fabric.devices)]

@@ -52,9 +52,8 @@ class Case:
     @cached_property
     def fabric(self) -> Fabric | None:
         """The fabric to predict on, with every link at its proper rate."""
-        cabling, catalog = self.snapshot.cabling, self.snapshot.catalog
-        can_predict = self.snapshot.node and not self.snapshot.dumps.is_from_exporters
-        fabric = self.given or (cabling.fabric if cabling and can_predict else None)
+        cabling, catalog = self.snapshot.dumped_cabling, self.snapshot.catalog
+        fabric = self.given or (cabling.fabric if cabling and self.snapshot.node else None)
         if fabric is None:
             return None
         parts = {**fabric.parts, **catalog.parts(*catalog.own_constants)}

@@ -19,7 +19,8 @@ def routing_of(case: Case) -> str | None:
 @once_per_case
 def can_adapt(case: Case) -> bool | None:
     """Whether there are InfiniBand switches with adaptive routing, and paths for it to choose among."""
-    if not (fabric := case.snapshot.cabling.fabric if case.snapshot.cabling else case.fabric):
+    cabling = case.snapshot.dumped_cabling
+    if not (fabric := cabling.fabric if cabling else case.fabric):
         return None
     graph = switch_graph(fabric)
     links = graph.directed_link // 2

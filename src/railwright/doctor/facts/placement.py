@@ -57,7 +57,7 @@ def placement_of(case: Case) -> Placement | None:
 def _absent(case: Case, names: list[str]) -> list[str]:
     """The names of hosts that have dropped out of a dump. They are few, and named as its other hosts are."""
     assert case.fabric
-    if not case.snapshot.cabling or case.fabric.spec:
+    if not case.snapshot.dumped_cabling or case.fabric.spec:
         return []
     known = case.fabric.names.hosts
     shapes = {hostlist.name_shape(hostlist.short_name(name)) for name in case.fabric.hosts.name}

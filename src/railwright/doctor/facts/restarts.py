@@ -27,9 +27,8 @@ def restarted_hosts(case: Case) -> dict[str, list[PortCounts]]:
         if any(count.is_change and 0 < count.amount <= _MOST_DOWNS for count in counts):
             host, link = case.snapshot.place(port.port)  # the same for both ends of a link
             downed[host][link].append(port)
-    cabled = (
-        Counter(link.port.host for link in case.snapshot.links) if downed and case.snapshot.cabling else {}
-    )
+    is_dumped = downed and case.snapshot.dumped_cabling
+    cabled = Counter(link.port.host for link in case.snapshot.links) if is_dumped else {}
     return {
         host: [port for ports in links.values() for port in ports]
         for host, links in downed.items()

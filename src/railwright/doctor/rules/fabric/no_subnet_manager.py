@@ -148,6 +148,7 @@ def _without_lids(case: Case, cabling: Cabling) -> Outcomes:
     lacking = ports[(lids == 0) | (lids > LAST_UNICAST_LID)].tolist()
     if len(lacking) == len(ports):
         return  # a plan, or a format without LIDs
+    lacking = [row for row in lacking if not cabling.is_only_exported(row)]  # which gives no LIDs
     for number, row in enumerate(lacking):
         port = cabling.locator.port_id(row)
         note = f"{port.host} {port.label} has no LID".strip()

@@ -85,8 +85,8 @@ def check(case: Case) -> Outcomes:
             is_new = (short_name(port.host), port.device) not in known
             if is_new and (evidence := down_at_leaf(case, snapshot.cabling, port)):
                 yield replace(hit, evidence=[*hit.evidence, *evidence])
-    elif snapshot.cabling and not snapshot.dumps.is_from_exporters:
-        yield from _in_wiring(case, snapshot.cabling, [link for link in down if not link.switch_port])
+    elif cabling := snapshot.dumped_cabling:
+        yield from _in_wiring(case, cabling, [link for link in down if not link.switch_port])
 
 
 def _hit(

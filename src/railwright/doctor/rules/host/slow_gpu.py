@@ -62,4 +62,6 @@ def _reason(gpu: GpuState, low: LowClock) -> tuple[str, Origin, str]:
     origin = Origin.HARDWARE if low.is_against_peers else Origin.UNKNOWN
     if "sw_power_cap" in events:
         return "at its power cap", origin, "Compare its power draw and limit with its model's. Then reset it."
+    if gpu.clock_events is None:
+        return "and its reasons were not read", origin, ""
     return "and the driver gives no reason", origin, ""
