@@ -313,10 +313,30 @@ def test_the_cables_that_an_exporter_lacks_are_not_missing(doctor, write, seed):
         assert ("host-missing" in diagnosis.checked) == ("dump" in more)
 
 
+def test_an_exporters_cables_beside_an_older_dump(doctor, write):
+    dump = rail_tree()
+    old = dump.text()
+    part = "".join(exported(dump, "guilbaults").splitlines(True)[:30])
+    assert doctor({"a.prom": part}, baseline=write(old)).changes == ()
+    dump.cable("l0-0", "n9 mlx5_0")  # which has no LID in any evidence
+    assert not doctor({"before.txt": old, "after.prom": exported(dump, "treydock")}).findings
+
+
+def test_a_failed_scrape_resolves_nothing(tmp_path):
+    failed = 'node_scrape_collector_success{collector="infiniband"} 0\n'
+    days = [node(), node(odd={"state_id": 1}), node(odd={"state_id": 1})]
+    for last, state in ((failed, "ongoing"), (node(), "resolved")):
+        bundle = {f"2026-12-2{day}/n1/a.prom": text for day, text in enumerate([*days, last])}
+        (issue,) = rw.history(saved(bundle, tmp_path / state)).issues
+        assert (issue.rule, issue.state) == ("port-down", state)
+
+
 def test_ufms_bit_error_rates_and_light(doctor):
     text = (FIXTURES / "metrics/ufm.csv").read_text()
     expected = [("link-errors", "leaf01:3"), ("optics", "orchid07 mlx5_4:1")]
     assert alarms(doctor({"a.csv": text})) == expected
+    resaved = text.replace("MF0;leaf01:MQM9700/U1", "leaf01").replace(",", ";").replace(".", ",")
+    assert alarms(doctor({"a.csv": resaved})) == expected
     header, *cells = (line.split(",") for line in text.splitlines())
     rows = [dict(zip(header, row, strict=True)) for row in cells]
     for indent in (None, 2):

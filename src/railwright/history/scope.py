@@ -14,8 +14,9 @@ from railwright.doctor.result import NotChecked
 from railwright.doctor.rule import Hit
 from railwright.doctor.subjects import Subject, subject_of
 from railwright.records.errors import ErrorLines
+from railwright.records.metrics import Unobserved
 from railwright.records.ports import ErrorReport
-from railwright.records.reading import Reading
+from railwright.records.reading import Reading, Readings
 from railwright.snapshot.periods import Period
 
 
@@ -59,11 +60,11 @@ class Scope:
         self._quiet = {
             Source(format, short_name(one)) for format, names in period.quiet.items() for one in names
         }
-        self.has_data = bool(period.readings.found or self._quiet)
+        self.has_data = bool(self._quiet or _observed(period.readings))
         self._by_file: dict[str, dict[str, list[Reading[Any]]]] = defaultdict(lambda: defaultdict(list))
         self.sources = set(self._quiet)
         self._error_sources = set[Source]()  # kept apart, as a log without errors has no such reading
-        for one in case.snapshot.readings.found:
+        for one in _observed(case.snapshot.readings):
             owner = short_name(case.snapshot.host_name_of(one))
             self._by_file[one.file][owner].append(one)
             sources = self._error_sources if isinstance(one.data, ErrorLines) else self.sources
@@ -128,6 +129,10 @@ class Scope:
             if link.state.is_up and any(one.reading.file in own for one in link.observations):
                 found[Aspect.STATE].update(subject_of(end) for end in (link.port, link.far) if end)
         return found
+
+
+def _observed(readings: Readings) -> list[Reading[Any]]:
+    return [one for one in readings.found if not isinstance(one.data, Unobserved)]
 
 
 def _owners(subjects: Iterable[Subject]) -> set[str]:

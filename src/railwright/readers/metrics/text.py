@@ -19,7 +19,9 @@ from railwright.records.metrics import Sample
 _NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d*)?(?:[eE][-+]?\d{1,3})?|Inf|NaN)"
 _NAME = re.compile(r"[A-Za-z_][\w:]*")
 # The name, the labels, the value and the time stamp. An exemplar may follow.
-_SAMPLE = re.compile(rf"([A-Za-z_][\w:]*+)(\{{.*?\}})?[ \t]+({_NUMBER})(?:[ \t]+({_NUMBER}))?(?: # \{{.*)?")
+_SAMPLE = re.compile(
+    rf"([A-Za-z_][\w:]*+)(\{{[^}}]*+\}}|\{{.*\}})?[ \t]+({_NUMBER})(?:[ \t]+({_NUMBER}))?(?: # \{{.*)?"
+)
 _FRAME = re.compile(r"# (?:HELP|TYPE|UNIT|EOF)\b|\[?\.\.\.\]?$")
 _URL = re.compile(r"""(?<![^\s"'])(?:https?://)?(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d+|(?=/metrics))""")
 # How each exporter's metrics start, and a word in the name that a site gives its job.

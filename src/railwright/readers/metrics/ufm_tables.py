@@ -42,6 +42,8 @@ def _has_ports(columns: Iterable[str]) -> bool:
 def _value(name: str, text: str) -> float | None:
     if METRICS[name].field == "physical_state" and not text.isdecimal():
         return PHYSICAL_ACTIVE if text.lower().startswith("active") else 0
+    if METRICS[name].kind == "gauge":  # none has thousands
+        text = text.replace(",", ".")
     value = scalars.integer(text)
     return scalars.number(text.removesuffix("C")) if value is None else value
 

@@ -55,7 +55,7 @@ def guid_of(text: str | None) -> int:
 
 def number_in(labels: Mapping[str, str], label: str) -> int | None:
     """The small number in a label, such as a port's."""
-    text = labels.get(label, "")
+    text = labels.get(label, "").removesuffix(".0")
     return int(text) if text.isdecimal() and len(text) <= 5 else None
 
 
