@@ -174,6 +174,7 @@ def test_a_reset_is_no_fault_and_hosts_are_not_taken_for_one(doctor):
     old = {"symbol_error_total": 900, "port_data_transmitted_bytes_total": "9e+15"}
     assert not alarms(doctor({"a.prom": node("n1", odd=old) + node("n1")}))
     assert doctor({"a.prom": node("n1", odd=old) + node("n2")}).hosts == ("n1", "n2")
+    assert any("taken to be of one" in line for line in doctor({"a.prom": 2 * node()}).assumptions)
     with pytest.raises(RailwrightError, match=r"a.prom:52: .* line 12, .* several hosts"):
         read(Text("a.prom", node(odd=old) + node()))
 
@@ -322,13 +323,13 @@ def test_an_exporters_cables_beside_an_older_dump(doctor, write):
     assert not doctor({"before.txt": old, "after.prom": exported(dump, "treydock")}).findings
 
 
-def test_a_failed_scrape_resolves_nothing(tmp_path):
+def test_a_failed_scrape_resolves_nothing(cli, tmp_path):
     failed = 'node_scrape_collector_success{collector="infiniband"} 0\n'
     days = [node(), node(odd={"state_id": 1}), node(odd={"state_id": 1})]
     for last, state in ((failed, "ongoing"), (node(), "resolved")):
         bundle = {f"2026-12-2{day}/n1/a.prom": text for day, text in enumerate([*days, last])}
-        (issue,) = rw.history(saved(bundle, tmp_path / state)).issues
-        assert (issue.rule, issue.state) == ("port-down", state)
+        (issue,) = json.loads(cli("history", saved(bundle, tmp_path / state), "--json").stdout)["issues"]
+        assert (issue["rule"], issue["state"]) == ("port-down", state)
 
 
 def test_ufms_bit_error_rates_and_light(doctor):

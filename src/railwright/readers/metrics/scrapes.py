@@ -51,6 +51,9 @@ class Scrapes:
             if self._format not in OF_SUBNET and not all(one.host for one in readings):
                 nameless.append(scrape)
         self._refuse_mixed_hosts(nameless)
+        if len(nameless) > 1 and not host:
+            line = min(sample.line for sample, _ in nameless[1].values())
+            account.warning(line, "The scrapes name no host, and are taken to be of one, the latest last.")
         if not found and not account.warnings:
             account.warning(min(account.lines), "None of these metrics has a value that is read.")
         if account.warnings:
