@@ -21,7 +21,7 @@ USUAL_TIMEOUT_S = 120.0  # the server's own
 
 _MOST_REDIRECTS = 5
 _LONGEST_MESSAGE = 300
-_PAGE = re.compile(r"/(?:api/v1/.*|(?:classic/)?graph|query|alerts|targets|rules|status|vmui)$")
+_PAGE = re.compile(r"(?:/api/v1|/classic)?(?:/(?:graph|query|query_range|alerts|targets|rules|status))?$")
 _TOKEN = re.compile(r"[!-~]+")
 _TOO_MUCH = re.compile(r"too many samples|exceeded the max|max(?:imum)? number of|maxSamples|maxUnique")
 _MATCHER = re.compile(
@@ -240,7 +240,7 @@ def _parsed(text: str) -> httpx.URL:
     except (httpx.InvalidURL, ValueError):
         url = httpx.URL()
     # A `/`, `?` or `#` in a password ends the host early, and leaves the `@` behind it.
-    is_torn = not url.userinfo and re.match(r"(?:\w+://)?[^/]*:(?!//)[^=%]*@", text)
+    is_torn = not url.userinfo and re.match(r"(?:\w+://)?[^/]*:(?!//)(?!.*\?\w[\w.]*=).*@", text)
     if url.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:-]+", url.host) or is_torn:
         raise RailwrightError(
             "the address of Prometheus is not a URL like http://HOST:9090. In a password, write / as %2F, "
