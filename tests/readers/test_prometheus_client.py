@@ -167,7 +167,7 @@ def test_a_bad_token_file_is_refused_and_not_quoted(tmp_path):
             (400, failure("bad_data", f"parse error near {SECRET}\x1b[2J")),
             "400 Bad Request: parse error near *** [2J",
         ),
-        ((422, failure("execution", "query processing would load too many samples")), "shorter --step"),
+        ((422, failure("execution", "query processing would load too many samples")), "shorter --since"),
         ((503, failure("timeout", "query timed out in expression evaluation")), "Raise --timeout"),
         ((503, "Service Unavailable"), "not ready"),
         ((401, SECRET), "refuses the token"),

@@ -21,6 +21,9 @@ from railwright.snapshot.places import Locator, PortId
 from railwright.snapshot.switch import Switch
 from railwright.snapshot.wiring.naming import described_port
 
+MOST_DOWNS = 3  # in one restart: the firmware, and then the driver, each bring the link up
+MOST_IN_TRAINING = 1000  # errors while a link comes up; an estimate
+
 _TRAFFIC = frozenset(
     ("PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts", RX_PACKETS, TX_PACKETS, RX_BYTES, TX_BYTES)
 )

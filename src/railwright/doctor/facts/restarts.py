@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from railwright.doctor.facts.case import Case
 from railwright.records.kernel_log import KernelEvent
 from railwright.records.reading import Clock
-from railwright.snapshot.counts import PortCounts
+from railwright.snapshot.counts import MOST_DOWNS, PortCounts
 from railwright.snapshot.host import Host
 from railwright.snapshot.kernel_events import Burst
 from railwright.snapshot.order import gap_between
@@ -16,7 +16,6 @@ DOWN_COUNTERS = ("LinkDownedCounter", "link_down_events_phy")
 
 _FEWEST_TOGETHER = 4  # links of one host, where nothing says how many it has
 _BOOTING_S = 300  # while interfaces are still being set up
-_MOST_DOWNS = 3  # in one restart: the firmware, and then the driver, each bring the link up
 
 
 def restarted_hosts(case: Case) -> dict[str, list[PortCounts]]:
@@ -24,7 +23,7 @@ def restarted_hosts(case: Case) -> dict[str, list[PortCounts]]:
     downed: dict[str, dict[str, list[PortCounts]]] = defaultdict(lambda: defaultdict(list))
     for port in case.counts:
         counts = [port.counts[name] for name in DOWN_COUNTERS if name in port.counts]
-        if any(count.is_change and 0 < count.amount <= _MOST_DOWNS for count in counts):
+        if any(count.is_change and 0 < count.amount <= MOST_DOWNS for count in counts):
             host, link = case.snapshot.place(port.port)  # the same for both ends of a link
             downed[host][link].append(port)
     is_dumped = downed and case.snapshot.dumped_cabling

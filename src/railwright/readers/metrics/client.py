@@ -21,6 +21,7 @@ USUAL_TIMEOUT_S = 120.0  # the server's own
 
 _MOST_REDIRECTS = 5
 _LONGEST_MESSAGE = 300
+_NOT_API = "the reply is not that of Prometheus's API."
 _PAGE = re.compile(r"(?:/api/v1|/classic)?(?:/(?:graph|query|query_range|alerts|targets|rules|status))?$")
 _TOKEN = re.compile(r"[!-~]+")
 _TOO_MUCH = re.compile(r"too many samples|exceeded the max|max(?:imum)? number of|maxSamples|maxUnique")
@@ -110,10 +111,17 @@ class Client:
 
     def metric_names(self, start_s: int, end_s: int) -> set[str]:
         """The metrics that may have samples between two times."""
-        names = self._data("GET", "label/__name__/values", {"start": start_s, "end": end_s})
-        if not isinstance(names, list | None):
-            raise self._error("the reply is not that of Prometheus's API.")
-        return set(map(str, names or ()))
+        return set(self._listed("label/__name__/values", {"start": start_s, "end": end_s}, str))
+
+    def label_sets(self, selector: str, start_s: int, end_s: int) -> list[dict[str, str]]:
+        """The labels of the series that match. No sample is loaded."""
+        return self._listed("series", {"match[]": selector, "start": start_s, "end": end_s}, dict)
+
+    def _listed(self, endpoint: str, parameters: dict[str, Any], kind: type) -> list[Any]:
+        items = self._data("GET", endpoint, parameters) or []
+        if not isinstance(items, list) or not all(isinstance(item, kind) for item in items):
+            raise self._error(_NOT_API)
+        return items
 
     def _series(self, endpoint: str, parameters: dict[str, Any]) -> list[Series]:
         data = self._data("POST", endpoint, {**parameters, "timeout": f"{self._timeout_s:g}"})
@@ -125,7 +133,7 @@ class Client:
                 if len(points):
                     found.append(Series(dict(one["metric"]), points[:, 0], points[:, 1]))
         except (AttributeError, IndexError, KeyError, TypeError, ValueError):
-            raise self._error("the reply is not that of Prometheus's API.") from None
+            raise self._error(_NOT_API) from None
         return found
 
     def _data(self, method: str, endpoint: str, parameters: dict[str, Any]) -> Any:
@@ -150,7 +158,7 @@ class Client:
         if body["status"] == "error" or not reply.is_success:
             message = self._cleaned(body.get("error") or "no reason")
             if _TOO_MUCH.search(message):
-                raise TooMuchError(f"{message}. Give a shorter --step, or a --selector.", self._address)
+                raise TooMuchError(f"{message}. Give a shorter --since, or a --selector.", self._address)
             if body.get("errorType") == "timeout":
                 raise self._timed_out()
             raise self._error(f"{status}: {message}")

@@ -31,7 +31,7 @@ from railwright.doctor.switches.fec import thin_margins
 from railwright.records.links import Link
 from railwright.records.switch_counters import CRC_ERRORS, RX_ERRORS
 from railwright.snapshot.citation import Evidence
-from railwright.snapshot.counts import Count, PortCounts
+from railwright.snapshot.counts import MOST_IN_TRAINING, Count, PortCounts
 from railwright.snapshot.diagnosis import Cause
 from railwright.snapshot.link_state import LinkState
 from railwright.snapshot.links import LinkEnd
@@ -57,7 +57,6 @@ _LIMITS = {
     _OVERRUNS: (0, 0, 9),
 }
 _MANY_PORTS = 4
-_MOST_IN_TRAINING = 1000  # errors while a link comes up; an estimate
 _FEW = 3  # errors, which give no rate
 
 
@@ -105,7 +104,7 @@ def _is_high(name: str, count: Count) -> bool:
 
 
 def _has_many_errors(port: PortCounts) -> bool:
-    return any(port.counts[name].amount > _MOST_IN_TRAINING for name in _CORRUPT if name in port.counts)
+    return any(port.counts[name].amount > MOST_IN_TRAINING for name in _CORRUPT if name in port.counts)
 
 
 def _overrun_hosts(case: Case) -> set[str]:
