@@ -180,7 +180,23 @@ def subnet():
     return found
 
 
+def guilbaults():
+    """The other InfiniBand exporter, which has the cable in every series' labels."""
+    found = []
+    for number in range(1, 7):
+        near = {"component": "switch", "local_guid": "0x1", "local_name": "leaf1", "local_port": str(number)}
+        far = {"remote_guid": f"{number + 9:#x}", "remote_name": f"gpu{number} mlx5_0", "remote_port": "1"}
+        metrics = {
+            "infiniband_linkdownedcounter_total": steps_at(100) if number == 2 else 0,
+            "infiniband_speed": 50,
+            "infiniband_width": (lambda m: 1 if 60 < m < 140 else 4) if number == 5 else 4,
+        }
+        found += series(metrics, COARSE, **near, **far)
+    return found
+
+
 SITES = {
+    "guilbaults": guilbaults(),
     "calm": calm(),
     "faults": faults(),
     "noisy": [one for seed in range(8) for one in noisy(seed)[0]],
@@ -319,6 +335,11 @@ def test_drift_reaches_history(url):
 def test_a_subnet_keeps_its_whole_wiring(url):
     found = alarms(history(*periods_at(url, "subnet")))
     assert found == {("link-errors", "gpu13 mlx5_0"): ".x....", ("link-degraded", "gpu26 mlx5_0"): "xxxxxx"}
+
+
+def test_cables_in_the_counters_labels(url):
+    found = alarms(history(*periods_at(url, "guilbaults")))
+    assert found == {("link-errors", "gpu2 mlx5_0"): "...x..", ("link-degraded", "gpu5 mlx5_0"): "..xx.."}
 
 
 def test_the_cited_query_gives_the_samples(url):

@@ -203,8 +203,9 @@ def _among(label: str, values: list[str]) -> str:
 
 
 def _disagree(a: Floats, b: Floats) -> bool:
-    """Whether one counter is mostly more than a whole step behind the other, as no replica is."""
-    return bool(2 * ((a[1:] < b[:-1]) | (b[1:] < a[:-1])).sum() > max(2, np.isfinite(a).sum()))
+    """Whether two counters rise with one mostly more than a whole step behind, as no replica is."""
+    is_apart = ((a[1:] < b[:-1]) | (b[1:] < a[:-1])) & (np.diff(a) > 0) & (np.diff(b) > 0)
+    return bool(2 * is_apart.sum() > max(2, np.isfinite(a).sum()))
 
 
 def _stitched(duplicates: list[Series]) -> Series:
