@@ -247,7 +247,7 @@ def test_names_keep_the_schedulers_spelling(four_groups):
     assert placed.hosts == ("gpu001.example.com", "gpu002.example.com")
     assert [(one.host, one.rule) for one in placed.excluded] == [("cpu1", "not-in-fabric")]
     assert rw.place_job(four_groups, 2, free="gpu12*").healthy == 9
-    with pytest.raises(rw.RailwrightError, match="neither a file nor in the fabric"):
+    with pytest.raises(rw.RailwrightError, match="no free host is in the fabric"):
         rw.place_job(four_groups, 2, free="free.txt")
 
 

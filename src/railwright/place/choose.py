@@ -8,6 +8,7 @@ from math import gcd
 from typing import Any
 
 from railwright.base import hostlist
+from railwright.base.collector import paused_collector
 from railwright.base.errors import RailwrightError, counted
 from railwright.base.files import PathLike
 from railwright.catalog.user import catalog_of
@@ -32,6 +33,7 @@ from railwright.training.spec import read_job
 _MOST_REASONS = 12
 
 
+@paused_collector()
 def place_job(
     fabric: Fabric | PathLike,
     nodes: int,

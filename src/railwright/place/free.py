@@ -38,7 +38,7 @@ def free_hosts(
             excluded.append(Exclusion(item, "not-in-fabric", "The fabric has no host of this name."))
     if not hosts:
         raise RailwrightError(
-            f"the free hosts, {hostlist.brief(items)}, are neither a file nor in the fabric, which has "
+            f"no free host is in the fabric. The list has {hostlist.brief(items)}, and the fabric has "
             f"{hostlist.brief(names.tolist())}."
         )
     bare = [name for host, name in hosts.items() if not fabric.host_gpus[host]]
