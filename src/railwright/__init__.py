@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from railwright.acceptance.accept import accept as accept
+    from railwright.acceptance.result import Acceptance as Acceptance
     from railwright.base.errors import RailwrightError as RailwrightError
     from railwright.calibrate.result import Calibration as Calibration
     from railwright.calibrate.site import calibrate_site as calibrate_site
@@ -60,6 +62,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Allocation": "place.result",
+    "Acceptance": "acceptance.result",
     "BenchPlan": "probe.bench.result",
     "Bill": "design.bill",
     "Calibration": "calibrate.result",
@@ -82,6 +85,7 @@ _HOMES = {
     "Trace": "routing.trace",
     "Training": "training.result",
     "Verification": "verify.verify",
+    "accept": "acceptance.accept",
     "bill_of_materials": "design.bill",
     "QuoteCheck": "design.quote.check",
     "check_quote": "design.quote.check",

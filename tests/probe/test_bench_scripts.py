@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import fabric_outputs as f
+from support import outputs as o
 from support.clusters import pod
 from support.paths import FIXTURES
 from support.tools import require_tools
@@ -170,3 +172,35 @@ def test_nothing_runs_without_what_it_needs(run, tmp_path):
     assert run("1a-host-links.sh", AT_ONCE="many").returncode == 2
     assert "left out" in run("4-training.sh").stdout
     assert not list((tmp_path / "my results").iterdir())
+
+
+def test_a_retest_runs_and_its_results_are_accepted(run, tmp_path):
+    dump, tools = f.clos(2, 3, 2), tmp_path / "tools"
+    answers = {
+        "ibnetdiscover": dump.text(),
+        "ibstat": o.ibstat(1, rate=200),
+        "perfquery": o.perfquery(1, 1),
+        "mlxlink": o.mlxlink(speed="HDR").partition("\n")[2],
+    }
+    o.saved({name: f"#!/bin/sh\ncat <<'END'\n{text}END\n" for name, text in answers.items()}, tools)
+    for tool in tools.iterdir():
+        tool.chmod(0o755)
+    (tmp_path / "dump.txt").write_text(dump.text())
+    fabric = rw.load_fabric(tmp_path / "dump.txt", node="dgx-a100", node_hosts="n[0-5]")
+    plan_benchmarks(fabric, links="l0:1", launcher="ssh", output=tmp_path / "out")
+    done = run("1-retest.sh", PATH=f"{FAKES}:{tools}:/usr/bin:/bin")
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    assert "n0: grep gave nothing" in done.stdout  # this machine has no adapter
+    results = tmp_path / "my results"
+    assert not rw.inspect(results).skipped
+    assert not [one for one in rw.diagnose(results).findings if one.severity == "error"]
+    criteria = {"firmware": {"adapter": "28.39.1002"}, "ber": {"raw": 1e-6}, "bandwidth": "90%"}
+    assert rw.accept(results, criteria=criteria, links="n0 mlx5_0:1").passed
+    assert rw.accept(results, criteria={"soak": "1s", "ends": "one"}, links="l0:1").passed
+
+
+def test_a_retest_keeps_a_strange_adapter_name_as_text(run, tmp_path):
+    plan_benchmarks(renamed(small(), "mlx5_0", "$(touch x)"), links="leaf001:1", output=tmp_path / "out")
+    run("1-retest.sh")
+    assert any("$(touch x)" in log.read_text() for log in (tmp_path / "my results").glob("*.log"))
+    assert not list(tmp_path.rglob("x"))

@@ -28,6 +28,7 @@ class Sheet:
     name: str
     header: Sequence[str]
     rows: Iterable[Sequence[Cell]]
+    printed_widths: Sequence[int] = ()  # in characters, of the first columns of a sheet that is for paper
 
 
 def is_xlsx(path: PathLike) -> bool:
@@ -71,14 +72,19 @@ def write_xlsx(file: BinaryIO, sheets: Sequence[Sheet]) -> None:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         book.set_properties({"author": "railwright"})
         bold = book.add_format({"bold": True, "bottom": 1})
+        boxed = {"text_wrap": True, "valign": "top", "border": 4}
+        body, heading = book.add_format(boxed), book.add_format(boxed | {"bold": True})
         for sheet in sheets:
+            printed = len(sheet.printed_widths)
             rows, page = iter(sheet.rows), 1
             while (sample := list(islice(rows, min(_WIDTH_SAMPLE, _XLSX_ROWS)))) or page == 1:
                 tab = book.add_worksheet(sheet.name if page == 1 else f"{sheet.name} {page}")
                 for column, cells in enumerate(zip(sheet.header, *sample, strict=False)):
                     tab.set_column(column, column, min(max(len(str(c)) for c in cells) + 3, _WIDEST_COLUMN))
-                    tab.write_string(0, column, sheet.header[column], bold)
-                last = _fill(tab, islice(chain(sample, rows), _XLSX_ROWS))
+                    tab.write_string(0, column, sheet.header[column], heading if column < printed else bold)
+                last = _fill(tab, islice(chain(sample, rows), _XLSX_ROWS), [body] * printed)
+                if printed:
+                    _set_page(tab, sheet.printed_widths, last)
                 tab.freeze_panes(1, 0)
                 tab.autofilter(0, 0, last, len(sheet.header) - 1)
                 page += 1
@@ -88,13 +94,26 @@ def write_xlsx(file: BinaryIO, sheets: Sequence[Sheet]) -> None:
             raise error.args[0] from None  # the OSError, which `writing` explains
 
 
-def _fill(tab: Any, rows: Iterable[Sequence[Cell]]) -> int:
+def _set_page(tab: Any, widths: Sequence[int], last_row: int) -> None:
+    for column, width in enumerate(widths):
+        tab.set_column(column, column, width)
+    tab.set_landscape()
+    tab.set_margins(left=0.4, right=0.4, top=0.5)
+    tab.fit_to_pages(1, 0)
+    tab.repeat_rows(0)
+    tab.print_area(0, 0, last_row, len(widths) - 1)
+    tab.set_footer("&L&A&RPage &P of &N")
+
+
+def _fill(tab: Any, rows: Iterable[Sequence[Cell]], formats: Sequence[Any]) -> int:
     number = 0
     for number, row in enumerate(rows, 1):
         for column, cell in enumerate(row):
-            if isinstance(cell, str):
-                if cell:
-                    tab.write_string(number, column, cell)
-            elif cell is not None:
-                tab.write_number(number, column, cell)
+            format = formats[column] if column < len(formats) else None
+            if cell is None or cell == "":
+                tab.write_blank(number, column, None, format)  # which writes nothing without a format
+            elif isinstance(cell, str):
+                tab.write_string(number, column, cell, format)
+            else:
+                tab.write_number(number, column, cell, format)
     return number

@@ -18,6 +18,7 @@ from railwright.probe.bench.scripts import LAUNCHERS, SHEET
 @click.argument("fabric")
 @options.node
 @click.option("--hosts", metavar="LIST", help="The hosts to test, like gpu[001-032].  [default: all]")
+@click.option("--link", "links", multiple=True, metavar="PORT", help="Only retest the link at DEVICE:PORT.")
 @click.option("--job", metavar="JOB", help="A training job, whose step time step 4 should reach.")
 @options.routing
 @click.option(
@@ -34,7 +35,7 @@ def command(fabric: str, node: str | None, catalog: str | None, as_json: bool, *
     """Plan the benchmarks that test FABRIC, with the expected result of each. Nothing is run.
 
     The four steps are one RDMA link at a time, NCCL inside each node, NCCL across nodes, and your training
-    job. `railwright doctor` grades their logs.
+    job. `railwright doctor` grades their logs. After a repair, --link writes one short script for that link.
     """
     hosts, output = given["hosts"], given["output"]
     paths = {"--fabric": fabric, "--job": given["job"], "--catalog": catalog}
@@ -49,7 +50,8 @@ def command(fabric: str, node: str | None, catalog: str | None, as_json: bool, *
     elif len(plan.files) == 1:
         click.echo(f"\nSaved {output}", err=True)
     else:
-        first = next(path for path, part in zip(plan.files, plan.parts, strict=False) if part.runs)
+        parts = zip(plan.files, plan.parts, strict=False)
+        first = next(path for path, part in parts if part.runs or part.queries)
         start = f"{'sbatch' if given['launcher'] == 'slurm' else 'sh'} {quote(first)}"
         click.echo(f"\nSaved the scripts and {SHEET} in {output}. Run them in order, from: {start}", err=True)
 

@@ -37,6 +37,7 @@ _COMMANDS = {
     "doctor": "Say why a cluster is slow, the impact of each fault, and what to do.",
     "history": "Follow faults over time: what is new, getting worse or resolved.",
     "monitoring": "Write alert rules and a Grafana dashboard for railwright's metrics.",
+    "accept": "Hold each link to written criteria, and write the sheet to sign.",
     "explain": "Explain one of the doctor's rules, or list them.",
     "place": "Choose the best of the free hosts for a job, in order of rank.",
     "tune": "Recommend NCCL settings, with a reason for each.",
@@ -45,7 +46,7 @@ _COMMANDS = {
     "plan": "Find the clusters that train quickest within a budget and a limit on power.",
     "export": "Write a cut sheet, or files for schedulers, simulators and other tools.",
     "catalog": "List the hardware and constants, with their sources.",
-    "schema": "Print the JSON Schema of a spec or a job, for editors.",
+    "schema": "Print the JSON Schema of a spec, a job or criteria, for editors.",
     "completion": "Print the script for completion in bash, zsh or fish.",
 }
 

@@ -9,6 +9,8 @@ import click
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
+from railwright.acceptance.criteria import Criteria
+from railwright.acceptance.result import Acceptance
 from railwright.catalog.entries import Model
 from railwright.catalog.sections import built_in_catalog
 from railwright.cli.output import print_json
@@ -20,10 +22,10 @@ _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
 
 
 @click.command("schema")
-@click.argument("kind", type=click.Choice(("spec", "job", "place")))
+@click.argument("kind", type=click.Choice(("spec", "job", "criteria", "accept", "place")))
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def command(kind: str) -> None:
-    """Print the JSON Schema of a design spec, a training job, or the output of place.
+    """Print the JSON Schema of a design spec, a training job, criteria, or the output of accept or place.
 
     For an editor to use it, save it and start the YAML file with
 
@@ -32,6 +34,10 @@ def command(kind: str) -> None:
     """
     if kind == "place":
         print_json(_schema(Allocation, "The output of railwright place --json"))
+    elif kind == "accept":
+        print_json(_schema(Acceptance, "The output of railwright accept --json"))
+    elif kind == "criteria":
+        print_json(_schema(Criteria, "railwright's acceptance criteria"))
     else:
         print_json(_spec_schema() if kind == "spec" else _job_schema())
 

@@ -1,6 +1,7 @@
 """Hosts, devices and ports by the names that users give them."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import translate
 
 import numpy as np
@@ -83,3 +84,14 @@ def links_named(fabric: Fabric, name: str) -> np.ndarray:
     known = [*fabric.hosts.name, *fabric.devices.name]
     advice = "Name a host, a device, or a port as DEVICE:PORT."
     raise unknown("host or device", port[1] if port else name, known, advice)
+
+
+def chosen_links(fabric: Fabric, names: str | Iterable[str]) -> list[int]:
+    """The links that `--link` names, by either end or, as the doctor prints them, by both."""
+    links: dict[int, None] = {}
+    for name in [names] if isinstance(names, str) else names:
+        first, *others = (set(links_named(fabric, end.strip()).tolist()) for end in name.split(" to "))
+        if not (shared := first.intersection(*others)):
+            raise RailwrightError(f"{fabric.name} has no link {quoted(name)}.")
+        links |= dict.fromkeys(sorted(shared))
+    return list(links)

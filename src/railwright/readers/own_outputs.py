@@ -23,11 +23,12 @@ _STARTS = (
     rb"#!/bin/sh\n(?:#[^\n]*\n)*?# [^\n]* of railwright's benchmarks for ",
     rb"part,round,log,expected,unit,",  # the runs of those benchmarks
     _PUNCH_LIST,
+    rb"acceptance,requirement,pass,fail,untested",
     rb"number,[^\n]*,pareto,",  # a sweep's points
     rb"name,source,destination,size_bytes,start_s,finish_s,",  # the times of flows
 )
 _START = re.compile(b"|".join(_STARTS), re.DOTALL | re.IGNORECASE)
-_FIRST_TAB = re.compile(rb'<sheets><sheet name="(?:Punch list|Points|Flows)"')
+_FIRST_TAB = re.compile(rb'<sheets><sheet name="(?:Punch list|Acceptance|Points|Flows)"')
 _HEAD_BYTES = 4096
 
 

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Set
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from functools import cmp_to_key, lru_cache
 from itertools import pairwise
 
@@ -62,9 +62,31 @@ class PortCounts:
     read_on: str = ""  # the host that asked, where only a LID names the port
     is_switch: bool = False
     names: Collection[str] = ()  # of all that the tool gave. `counts` leaves out those that are zero.
+    _samples: Sequence["_Sample"] = field(default=(), repr=False, compare=False)
 
     def amount(self, name: str) -> int:
         return self.counts[name].amount if name in self.counts else 0
+
+    @property
+    def span_s(self) -> float | None:
+        """From the first sample to the last, if their own times tell."""
+        return seconds_between(self._samples[0].reading, self._samples[-1].reading)
+
+    @property
+    def was_cleared(self) -> bool:
+        """Whether any counter fell, which loses what it had counted since the sample before."""
+        return any(_fallen(*pair) for pair in pairwise(self._samples))
+
+    def has_values(self, name: str) -> bool:
+        """Whether every sample gives this counter."""
+        return all(name in one.values and one.values[name].value is not None for one in self._samples)
+
+    def cite(self) -> list[Evidence]:
+        """Where the first and the last sample start."""
+        return [
+            Evidence(one.reading.file, next((c.line for c in one.values.values()), one.reading.first_line))
+            for one in (*self._samples[:1], *self._samples[1:][-1:])
+        ]
 
 
 @dataclass(frozen=True)
@@ -160,7 +182,8 @@ def counts_of(
                 if name not in _LOAD and count.amount and not (name in counts and counts[name].amount):
                     counts[name] = replace(count, is_before_series=True)
         last = samples[-1]
-        found.append(PortCounts(port, counts, len(samples) > 1, asker, last.is_switch, last.values.keys()))
+        names = last.values.keys()
+        found.append(PortCounts(port, counts, len(samples) > 1, asker, last.is_switch, names, samples))
     return found
 
 

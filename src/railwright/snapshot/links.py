@@ -197,7 +197,7 @@ def links_of(
         ends[port.id] = LinkEnd(port.id, port, host, observations=observations)
     for host in hosts:
         for reading, device, report in _reports(host):
-            id = _port_of(host, device, report.port)
+            id = _port_of(host, device, report)
             end = ends.setdefault(id if device else (reading.file, report.line), LinkEnd(id, host=host))
             _add_report(end, reading, report)
     for sweep in telemetry:
@@ -259,8 +259,9 @@ def _reports(host: Host) -> Iterator[tuple[Reading[Any], str | None, Link | Modu
                 yield reading, report.device or named, report
 
 
-def _port_of(host: Host, device: str | None, label: str | None) -> PortId:
+def _port_of(host: Host, device: str | None, report: Link | Module) -> PortId:
     """The port that a command named by its device, its netdev, its PCI address or its LID."""
+    label = report.port
     netdevs = (one for reading in host.of(Netdevs) for one in reading.data.netdevs)
     device, label = next(
         ((one.device, str(one.port)) for one in netdevs if one.interface == device and host.ports),
@@ -274,7 +275,11 @@ def _port_of(host: Host, device: str | None, label: str | None) -> PortId:
     ]
     if named:
         return next((port for port in named if port.number == number), named[0])
-    if lid := re.fullmatch(r"lid-(0x[0-9a-fA-F]+|[1-9]\d*)", device or ""):
+    if lid := re.fullmatch(r"lid-(0x[0-9a-fA-F]+|[1-9]\d*)(?:,\w+){0,2}", device or ""):
+        if cage := re.fullmatch(r"(\d+)/([12])", label or ""):
+            number = 2 * int(cage[1]) + int(cage[2]) - 2
+        elif number and isinstance(report, Link) and report.speed == "NDR":
+            number = 2 * number - 1  # on a switch with twin-port cages, a number alone is a cage
         return PortId("", lid[0], number, lid=int(lid[1], 0))
     return PortId(host.name, " ".join(filter(None, (device, label and f"port {label}"))), is_vague=not label)
 

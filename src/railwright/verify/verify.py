@@ -73,25 +73,8 @@ def verify_cabling(
     actual, snapshot = (
         (actual, None) if isinstance(actual, Fabric) else load_observed(actual, catalog_file=catalog)
     )
-    hosts = {name.lower() for name in actual.hosts.name.tolist()}
-    hosts |= set(map(hostlist.short_name, hosts)) | {aliases.by_name.get(name, "") for name in hosts}
-    real = Side(actual, snapshot.dumps if snapshot else None)
-    switches = {name.lower() for name in compress(real.names, real.is_switch)}
-    if actual.transport == "roce":
-        switches |= set(map(hostlist.short_name, switches))
-    is_host = dict.fromkeys(switches, False) | dict.fromkeys(hosts, True)
-    if not isinstance(plan, Fabric):
-        plan, _ = load_observed(plan, catalog_file=catalog, is_host=is_host)
-    sides = Side(plan), real
-    if not sides[0].far:
-        raise RailwrightError(f"{plan.name} has no backend cable to check.")
-    matching = best_matching(*sides, aliases)
-    if not matching.real:
-        raise RailwrightError(
-            f"cannot tell: {plan.name} and {actual.name} have no GUID or name in common, and no hosts to "
-            "start from. --names gives a map; one switch in it is enough."
-        )
-    both = Comparison(matching)
+    both = compared(plan, actual, snapshot, aliases, catalog)
+    plan, matching = both.plan.fabric, both.matching
     found = differences(both.planned, both.real, both.apart)
     extras = found.extra if whole else _within_plan(both, found.extra)
     outside = len(found.extra) - len(extras)
@@ -136,7 +119,7 @@ def verify_cabling(
 
     notes = unverified_notes(unverified)
     notes += [line.sentence for link in list(down.values())[:_MOST_CITED] for line in link.state_evidence]
-    notes += _notes(matching, outside)
+    notes += matching_notes(matching, outside)
     # A design's notes are about its hardware, and those of a dump or a plan about how it was read.
     notes += [
         f"{fabric.name}: {note}" for fabric in (plan, actual) if not fabric.spec for note in fabric.notes
@@ -154,6 +137,35 @@ def verify_cabling(
     return Verification(
         planned, matched, outside, matched_by, tuple(needed), tuple(dict.fromkeys(notes)), unchecked
     )
+
+
+def compared(
+    plan: Fabric | PathLike,
+    actual: Fabric,
+    snapshot: Snapshot | None,
+    aliases: Aliases,
+    catalog: PathLike | None,
+) -> Comparison:
+    """The plan and the real fabric, with their devices matched. `snapshot` is what `actual` was read from."""
+    hosts = {name.lower() for name in actual.hosts.name.tolist()}
+    hosts |= set(map(hostlist.short_name, hosts)) | {aliases.by_name.get(name, "") for name in hosts}
+    real = Side(actual, snapshot.dumps if snapshot else None)
+    switches = {name.lower() for name in compress(real.names, real.is_switch)}
+    if actual.transport == "roce":
+        switches |= set(map(hostlist.short_name, switches))
+    is_host = dict.fromkeys(switches, False) | dict.fromkeys(hosts, True)
+    if not isinstance(plan, Fabric):
+        plan, _ = load_observed(plan, catalog_file=catalog, is_host=is_host)
+    sides = Side(plan), real
+    if not sides[0].far:
+        raise RailwrightError(f"{plan.name} has no backend cable to check.")
+    matching = best_matching(*sides, aliases)
+    if not matching.real:
+        raise RailwrightError(
+            f"cannot tell: {plan.name} and {actual.name} have no GUID or name in common, and no hosts to "
+            "start from. --names gives a map; one switch in it is enough."
+        )
+    return Comparison(matching)
 
 
 def _unusable_links(both: Comparison, snapshot: Snapshot | None, ends: list[End]) -> dict[End, LinkEnd]:
@@ -195,7 +207,7 @@ def _within_plan(both: Comparison, extras: list[Cable]) -> list[Cable]:
     return extras if few else inside
 
 
-def _notes(matching: Matching, outside: int) -> list[str]:
+def matching_notes(matching: Matching, outside: int) -> list[str]:
     """Notes on how the devices were matched."""
     plan, actual, notes = matching.plan, matching.actual, []
     if outside:

@@ -95,7 +95,7 @@ class _Decider:
         offered = [Action("leave", finding.slowdown)]
         if _is_cause(fault):
             offered += filter(None, (self._disable(fault, is_timed), self._drain(fault, is_timed)))
-        offered.append(self._repair(fault))
+        offered.append(_with_retest(self._repair(fault), fault))
         best = self._best(fault, {one.action: one for one in offered})
         if best == "disable-port":
             self._disabled += _live_ports(fault)
@@ -270,6 +270,20 @@ class _Decider:
             for line in show(system_at(self._case, port), port, topic)
         )
         return tuple(dict.fromkeys(lines))
+
+
+def _with_retest(repair: Action, fault: Fault) -> Action:
+    """The repair of a link, with the command that plans its retest."""
+    ports = (port_of(hit) for hit in fault.hits if hit.origin is Origin.HARDWARE)
+    named = [
+        port
+        for port in dict.fromkeys(ports)
+        if port and (port.number or port.interface) and not port.is_vague and not port.is_non_backend
+    ]
+    if not _is_cause(fault) or not 0 < len(named) <= _MOST_CHECKED:
+        return repair
+    note = f"{repair.note} `{commands.retest(named)}` plans the test of the repaired link."
+    return replace(repair, note=note.strip())
 
 
 def _live_ports(fault: Fault) -> list[PortId]:

@@ -24,6 +24,12 @@ def _nodes(hosts: Sequence[str]) -> str:
     return f"NodeName={hostlist.compress(hosts)}"
 
 
+def retest(ports: Sequence[PortId]) -> str:
+    """The user puts a spec or a dump in the place of FABRIC."""
+    links = (word for port in ports for word in ("--link", f"{port.host} {port.label}".strip()))
+    return shlex.join(["railwright", "bench", "FABRIC", *links, "-o", "retest"])
+
+
 def ibportstate(port: PortId, operation: Literal["disable", "enable", "reset"]) -> str:
     """For a switch's port, by GUID, as a LID can change."""
     return f"ibportstate -G {port.guid:#018x} {port.number} {operation}"

@@ -9,6 +9,14 @@ from dataclasses import dataclass
 
 from railwright.records.links import BerLimit, Link, Module
 
+CORRUPTION_COUNTERS = (
+    "SymbolErrorCounter",
+    "PortRcvErrors",
+    "rx_crc_errors_phy",
+    "rx_symbol_err_phy",
+    "rx_pcs_symbol_err_phy",
+)
+
 _LOOSEST = 1e-5, 1e-11, 1e-13
 
 

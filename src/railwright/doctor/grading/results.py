@@ -74,7 +74,7 @@ class Result:
 def results_of(case: Case) -> list[Result]:
     """Every run that measured something."""
     runs = case.snapshot.runs
-    results = [_link(case, one) for one in runs.links if one.data.best_gbps]
+    results = [link_result(case, one) for one in runs.links if one.data.best_gbps]
     for reading in runs.collectives:
         if reading.data.is_mixed:
             continue
@@ -86,7 +86,8 @@ def results_of(case: Case) -> list[Result]:
     return [*results, *map(_steps, training)]
 
 
-def _link(case: Case, reading: Reading[perftest.Run]) -> Result:
+def link_result(case: Case, reading: Reading[perftest.Run]) -> Result:
+    """A perftest run that measured a bandwidth."""
     run = reading.data
     rows = [row for row in run.bandwidths if row.average_gbps]
     row = max(rows, key=lambda row: row.average_gbps or 0)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from railwright.fabric.table import NONE
@@ -17,7 +17,7 @@ _FILLED = 0.9
 
 
 @dataclass(frozen=True)
-class _Load:
+class Load:
     """Runs that go together between the same two switches. Usually there is one."""
 
     pairs: list[Pair]
@@ -31,28 +31,29 @@ def link_parts(survey: Survey) -> tuple[list[Part], Coverage, list[str]]:
         [end.switch for end in ends], [end.component for end in ends], [end.node for end in ends]
     )
     pairs.sort(key=lambda pair: (ends[pair[0]].nic, ends[pair[0]].plane))
-    near = _singly(survey, pairs)
+    near = singly(survey, pairs)
     notes = []
     if survey.routes:
         pinning, is_thorough = pinning_pairs(survey)
-        far, title = _singly(survey, pinning), "Switch links, on known paths"
+        far, title = singly(survey, pinning), "Switch links, on known paths"
         if not is_thorough:
             notes.append("The fabric is too large to try every path, so some untested links may have one.")
     else:
-        far, title = list(_leaf_loads(survey)), "Each leaf's uplinks at once"
+        far, title = list(leaf_loads(survey)), "Each leaf's uplinks at once"
     parts = [
-        Part(id, name, words, "ib_write_bw", "Gb/s", _runs(survey, loads, on_gpu, is_grouped))
+        Part(id, name, words, "ib_write_bw", "Gb/s", runs_of(survey, loads, on_gpu, is_grouped))
         for id, name, words, loads, on_gpu, is_grouped in (
             ("1a", "host-links", "Host links, in host memory", near, False, False),
             ("1b", "gpudirect", "Host links, in GPU memory", near, True, False),
             ("1c", "switch-links", title, far, not survey.routes, not survey.routes),
         )
     ]
-    return parts, _coverage(survey, near, far), notes
+    return parts, coverage_of(survey, near, far), notes
 
 
-def _singly(survey: Survey, pairs: list[Pair]) -> list[_Load]:
-    return [_Load([pair], path) for pair, path in zip(pairs, survey.paths(pairs), strict=True)]
+def singly(survey: Survey, pairs: list[Pair]) -> list[Load]:
+    """Each pair as a load of its own."""
+    return [Load([pair], path) for pair, path in zip(pairs, survey.paths(pairs), strict=True)]
 
 
 def _needs(end: End, on_gpu: bool) -> list[Hashable]:
@@ -65,7 +66,7 @@ def _rate_gbs(client: End, server: End, on_gpu: bool, path_gbs: float = math.inf
     return math.nan if any(map(math.isnan, rates)) else min(rates)
 
 
-def _leaf_loads(survey: Survey) -> Iterator[_Load]:
+def leaf_loads(survey: Survey) -> Iterator[Load]:
     """Each leaf sends to the next of its size, by as many adapters as the path there carries at full rate."""
     ends, rail = survey.ends, survey.fabric.devices.rail[survey.graph.devices]
     components: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -96,10 +97,11 @@ def _leaf_loads(survey: Survey) -> Iterator[_Load]:
             free.remove(b)
             taken.update(_needs(ends[a], True), _needs(ends[b], True))
         if pairs:
-            yield _Load(pairs, path)
+            yield Load(pairs, path)
 
 
-def _runs(survey: Survey, loads: Sequence[_Load], on_gpu: bool, is_grouped: bool) -> tuple[BenchRun, ...]:
+def runs_of(survey: Survey, loads: Sequence[Load], on_gpu: bool, is_grouped: bool) -> tuple[BenchRun, ...]:
+    """The runs of these loads, in rounds."""
     ends, runs = survey.ends, []
     rounds = rounds_of(
         [*load.path.shares, *(need for pair in load.pairs for i in pair for need in _needs(ends[i], on_gpu))]
@@ -124,14 +126,15 @@ def _runs(survey: Survey, loads: Sequence[_Load], on_gpu: bool, is_grouped: bool
     return tuple(sorted(runs, key=lambda run: run.round))
 
 
-def _coverage(survey: Survey, near: list[_Load], far: list[_Load]) -> Coverage:
+def coverage_of(survey: Survey, near: list[Load], far: list[Load], only: Set[int] | None = None) -> Coverage:
+    """What the loads of host links and of switch links test, of all links or of `only` some."""
     fabric, ends = survey.fabric, survey.ends
     met: list[set[int]] = [set() for _ in ends]
     for a, b in (pair for load in near for pair in load.pairs):
         met[a].add(b)
         met[b].add(a)
 
-    runs_of: dict[int, list[int]] = defaultdict(list)  # by link
+    runs_at: dict[int, list[int]] = defaultdict(list)  # by link
     pinned_ports, filled, crossed = set[int](), set[int](), set[int]()
     for number, load in enumerate((*near, *far)):
         path = load.path
@@ -139,7 +142,7 @@ def _coverage(survey: Survey, near: list[_Load], far: list[_Load]) -> Coverage:
         if path.is_known:
             pinned_ports.update(path.shares)
             for port in path.shares:
-                runs_of[port // 2].append(number)
+                runs_at[port // 2].append(number)
         elif not survey.routes:
             sent_gbs = sum(_rate_gbs(ends[a], ends[b], True, path.most_gbs) for a, b in load.pairs)
             filled.update(
@@ -148,17 +151,21 @@ def _coverage(survey: Survey, near: list[_Load], far: list[_Load]) -> Coverage:
                 if sent_gbs * share >= _FILLED * survey.capacity_gbs[port]
             )
     pinned = {port // 2 for port in pinned_ports if port ^ 1 in pinned_ports}
-    alike = Counter(map(tuple, runs_of.values()))
+    alike = Counter(map(tuple, runs_at.values()))
     links = sorted(set((survey.graph.directed_link // 2).tolist()))
+    partners_at = {end.row: others for end, others in zip(ends, met, strict=True)}
+    if only is not None:
+        links, pinned, filled = [link for link in links if link in only], pinned & only, filled & only
+        crossed &= only
+        rows = (row for row in fabric.adapter_ports().tolist() if row // 2 in only)
+        partners_at = {row: partners_at.get(row, set()) for row in rows}
     return Coverage(
-        host_links=len(ends),
-        host_links_twice=sum(len(others) > 1 for others in met),
-        host_links_untested=tuple(
-            fabric.port_name(end.row) for end, others in zip(ends, met, strict=True) if not others
-        ),
+        host_links=len(partners_at),
+        host_links_twice=sum(len(others) > 1 for others in partners_at.values()),
+        host_links_untested=tuple(fabric.port_name(row) for row, others in partners_at.items() if not others),
         switch_links=len(links),
         switch_links_pinned=len(pinned),
-        switch_links_told_apart=sum(alike[tuple(runs_of[link])] == 1 for link in pinned),
+        switch_links_told_apart=sum(alike[tuple(runs_at[link])] == 1 for link in pinned),
         switch_links_filled=len(filled),
         switch_links_partly=len(crossed - pinned - filled),
         switch_links_untested=tuple(

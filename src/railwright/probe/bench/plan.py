@@ -14,10 +14,13 @@ from railwright.collectives.network import Network
 from railwright.collectives.options import Options, routing_of
 from railwright.exports.destination import write_path
 from railwright.fabric.conditions import health_under
+from railwright.fabric.lookup import chosen_links
 from railwright.fabric.model import Fabric
+from railwright.fabric.table import Ints
 from railwright.probe.bench.links import link_parts
 from railwright.probe.bench.nccl import nccl_parts
 from railwright.probe.bench.result import BenchPlan, BenchRun, Coverage, Part
+from railwright.probe.bench.retest import as_repaired, retest_plan
 from railwright.probe.bench.scripts import LAUNCHERS, launcher_notes, scripts
 from railwright.probe.bench.survey import Survey
 
@@ -27,6 +30,7 @@ def plan_benchmarks(
     fabric: Fabric,
     *,
     hosts: str | Iterable[str] | None = None,
+    links: str | Iterable[str] = (),
     job: PathLike | Mapping[str, Any] | None = None,
     routing: str | None = None,
     launcher: str = "slurm",
@@ -35,11 +39,17 @@ def plan_benchmarks(
 ) -> BenchPlan:
     """Choose the runs that test `hosts` and their links, each with the figure to expect. Nothing is run.
 
+    With `links`, each named by a port, the plan only retests those, and `hosts` are the ones that it may use.
     `job` is a training job, as for `train`. `output` is a folder or a zip archive for the scripts and the
     sheet of runs. The scripts end by printing a `railwright doctor` command, with `doctor_options`.
     """
     if launcher not in LAUNCHERS:
         raise unknown("launcher", launcher, LAUNCHERS)
+    retested = chosen_links(fabric, links)
+    if retested and job is not None:
+        raise RailwrightError("a retest of a link runs no training job. Leave out --job or --link.")
+    if retested:
+        fabric = as_repaired(fabric, retested)
     options = Options(hosts=hosts, routing=routing)
     if routing_of(fabric, options) == "static" and not fabric.routes:
         raise RailwrightError(
@@ -49,8 +59,17 @@ def plan_benchmarks(
     gpus = place(fabric, health_under(None, fabric), options.hosts).gpus
     # The doctor holds runs to rings that keep to their rails, which any NCCL can reach.
     survey = Survey(Network(fabric, replace(options, gpus_per_node=int(gpus.min()), cross_nic=0)))
-    names = tuple(fabric.hosts.name[survey.network.job.hosts].tolist())
+    plan = retest_plan(survey, retested) if retested else _whole_plan(survey, job, options, gpus, launcher)
+    if output is None:
+        return plan
+    return replace(plan, files=tuple(write_path(scripts(plan, launcher, doctor_options), output, "a plan")))
 
+
+def _whole_plan(
+    survey: Survey, job: PathLike | Mapping[str, Any] | None, options: Options, gpus: Ints, launcher: str
+) -> BenchPlan:
+    fabric = survey.fabric
+    names = tuple(fabric.hosts.name[survey.network.job.hosts].tolist())
     training, training_notes = _training(fabric, job, options, names)
     links, coverage, link_notes = link_parts(survey)
     collectives, nccl_notes = nccl_parts(survey)
@@ -70,12 +89,9 @@ def plan_benchmarks(
         *launcher_notes(launcher, names, parts),
         *fabric.notes,
     ]
-    plan = BenchPlan(
+    return BenchPlan(
         fabric.name, names, int(gpus.min()), survey.network.routing, parts, coverage, tuple(notes)
     )
-    if output is None:
-        return plan
-    return replace(plan, files=tuple(write_path(scripts(plan, launcher, doctor_options), output, "a plan")))
 
 
 def _training(

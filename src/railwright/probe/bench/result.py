@@ -31,6 +31,16 @@ class BenchRun:
 
 
 @dataclass(frozen=True)
+class Query:
+    """A command that only reads, which a retest saves beside its runs."""
+
+    host: str
+    name: str  # of its log
+    command: tuple[str, ...]
+    is_repeated: bool = True  # taken before the runs too, and not only after them
+
+
+@dataclass(frozen=True)
 class Part:
     """One script."""
 
@@ -40,6 +50,7 @@ class Part:
     tool: str  # ib_write_bw, all_reduce_perf or training
     unit: str
     runs: tuple[BenchRun, ...]  # in order of round
+    queries: tuple[Query, ...] = ()
 
     @property
     def script(self) -> str:
@@ -98,6 +109,7 @@ class BenchPlan(Result):
                 **vars(part),
                 "script": part.script,
                 "rounds": part.rounds,
+                "queries": [dict(vars(query)) for query in part.queries],
                 "runs": [
                     {"log": part.log(i), **vars(run), "adapters": [dict(vars(end)) for end in run.adapters]}
                     for i, run in enumerate(part.runs)

@@ -13,7 +13,7 @@ from railwright.base.sheets import Cell, Sheet
 from railwright.exports.names import comment, require_host_names
 from railwright.exports.request import Files, Rows
 from railwright.probe.bench.nccl import LARGEST_BYTES
-from railwright.probe.bench.result import BenchPlan, BenchRun, Part
+from railwright.probe.bench.result import BenchPlan, BenchRun, Part, Query
 
 LAUNCHERS = ("slurm", "ssh")
 SHEET = "runs.csv"
@@ -72,7 +72,8 @@ def _script(
     plan: BenchPlan, plan_id: str, part: Part, launcher: str, doctor_options: Sequence[str]
 ) -> Iterator[str]:
     yield "#!/bin/sh"
-    if launcher == "slurm" and part.runs:
+    has_work = part.runs or part.queries
+    if launcher == "slurm" and has_work:
         yield from _allocation(plan, part)
     yield comment(f"{part.title}: part {part.id} of railwright's benchmarks for {plan.fabric}.")
     yield comment(f"{counted(len(part.runs), 'run')}. {SHEET} has the figure to expect of each.")
@@ -81,13 +82,17 @@ def _script(
     yield f': "${{AT_ONCE:={_AT_ONCE}}}"\n'
     yield shell_filter()
     yield _shell("common")
-    if part.runs:
+    if has_work:
         yield _shell(launcher)
         if part.tool == "ib_write_bw":
-            yield f': "${{RDMA_SECONDS:={_GROUP_SECONDS if part.runs[0].group else _SECONDS}}}"'
+            has_groups = any(run.group for run in part.runs)
+            yield f': "${{RDMA_SECONDS:={_GROUP_SECONDS if has_groups else _SECONDS}}}"'
         elif part.tool == "all_reduce_perf":
             yield f"sizes='-b 128M -e {LARGEST_BYTES >> 30}G -f 4'"
         yield _shell(part.tool)
+    if part.queries:
+        yield _shell("queries")
+        yield from (_query(one, "before") for one in part.queries if one.is_repeated)
     tcp_ports: dict[str, dict[tuple[str, int], int]] = {}  # by server and adapter
     for round, own in groupby(enumerate(part.runs), lambda item: item[1].round):
         yield f"round 'Part {part.id}, round {round} of {part.rounds}'"
@@ -96,11 +101,18 @@ def _script(
             if group is not None:
                 yield f"together {len(lines)}"
             yield from lines
+    if part.queries:
+        yield "soak"
+        yield from (_query(one, "after") for one in part.queries)
     yield "conclude"
 
 
+def _query(query: Query, when: str) -> str:
+    return join(("query", query.host, f"{query.name}-{when}.txt", *query.command))
+
+
 def _allocation(plan: BenchPlan, part: Part) -> Iterator[str]:
-    hosts = {host for run in part.runs for host in run.hosts}
+    hosts = {host for run in part.runs for host in run.hosts} | {query.host for query in part.queries}
     batches = part.rounds + 2 * len(part.runs) // _AT_ONCE
     options = [
         f"--job-name=bench-{part.id}",

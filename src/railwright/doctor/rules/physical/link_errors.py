@@ -22,7 +22,7 @@ from dataclasses import replace
 from railwright.doctor import needs
 from railwright.doctor.effects import PACKET_BITS, LossyLink
 from railwright.doctor.facts import suspects
-from railwright.doctor.facts.ber import is_copper, limits_of
+from railwright.doctor.facts.ber import CORRUPTION_COUNTERS, is_copper, limits_of
 from railwright.doctor.facts.case import Case
 from railwright.doctor.facts.restarts import DOWN_COUNTERS, restarted_hosts
 from railwright.doctor.result import Suspect
@@ -41,17 +41,10 @@ _OPTICAL = suspects.DIRTY_CONNECTOR, suspects.LOOSE_MODULE, suspects.BENT_FIBRE,
 _EITHER = *_OPTICAL[:2], suspects.BAD_CRIMP, *_OPTICAL[2:]
 _MANY_DOWNS = 20  # every reboot counts one
 _OVERRUNS = "ExcessiveBufferOverrunErrors"
-_CORRUPT = (
-    "SymbolErrorCounter",
-    "PortRcvErrors",
-    "rx_crc_errors_phy",
-    "rx_symbol_err_phy",
-    "rx_pcs_symbol_err_phy",
-)
 # The most an hour, from NVSentinel's design; the most between snapshots of unknown age; and the most in all.
 _LIMITS = {
     **dict.fromkeys(DOWN_COUNTERS, (0, 0, _MANY_DOWNS)),
-    **dict.fromkeys((*_CORRUPT, RX_ERRORS), (120, 10, 100)),
+    **dict.fromkeys((*CORRUPTION_COUNTERS, RX_ERRORS), (120, 10, 100)),
     "LinkErrorRecoveryCounter": (300, 10, 100),
     "LocalLinkIntegrityErrors": (0, 0, 9),
     _OVERRUNS: (0, 0, 9),
@@ -104,7 +97,9 @@ def _is_high(name: str, count: Count) -> bool:
 
 
 def _has_many_errors(port: PortCounts) -> bool:
-    return any(port.counts[name].amount > MOST_IN_TRAINING for name in _CORRUPT if name in port.counts)
+    return any(
+        port.counts[name].amount > MOST_IN_TRAINING for name in CORRUPTION_COUNTERS if name in port.counts
+    )
 
 
 def _overrun_hosts(case: Case) -> set[str]:

@@ -1,0 +1,50 @@
+from typing import Any
+
+import click
+
+from railwright.acceptance.accept import accept
+from railwright.acceptance.result import Acceptance
+from railwright.acceptance.sheet import tally, untested_reasons
+from railwright.cli import options
+from railwright.cli.output import first_few, print_columns, print_heading, print_list, print_result
+
+_SHOWN = 20
+
+
+@click.command("accept")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--criteria", required=True, metavar="FILE", help="What each link must meet, as YAML.")
+@click.option("--fabric", metavar="PLAN", help="The plan, as for verify.  [default: the links of the dump]")
+@click.option("--link", "links", multiple=True, metavar="PORT", help="Only the link at DEVICE:PORT.")
+@click.option("--names", metavar="FILE", help="A node name map, or a sheet of the two names of each device.")
+@click.option("--routing", metavar="NAME", help="static or adaptive.  [default: the subnet manager's]")
+@options.output("-o", "--output", kind="sheet", help="Write the sheet to sign, as .xlsx or .csv.")
+@options.catalog
+@options.as_json
+def command(paths: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Hold each link to written criteria: pass, fail or untested, from the saved output in each PATH.
+
+    A criterion without evidence for a link is untested. The exit code is 1 unless every link passes.
+    """
+    result = accept(*paths, **given)
+    print_result(result, as_json, _print, given["output"])
+    if not result.passed:
+        raise click.exceptions.Exit(options.PROBLEMS_FOUND)
+
+
+def _print(result: Acceptance) -> None:
+    print_heading(tally(result) + "\n")
+    rows = [
+        [one.name, one.requirement, f"{one.passed:,}", f"{one.failed:,}", f"{one.untested:,}"]
+        for one in result.criteria
+    ]
+    print_columns(["criterion", "requirement", "pass", "fail", "untested"], rows, text=2)
+    failures = [
+        f"{' to '.join(link.ends)}: {name} {check.measured}; {check.reason}."
+        for link in result.links
+        for name, check in link.checks.items()
+        if check.verdict == "fail"
+    ]
+    print_list("Failed", first_few(failures, _SHOWN))
+    print_list("Untested", untested_reasons(result))
+    print_list("Notes", result.notes)
