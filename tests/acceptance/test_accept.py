@@ -315,7 +315,14 @@ def test_the_sheets_keep_text_as_text_and_are_not_evidence(cli, write, tmp_path)
     assert ["title", "'=2+2"] in rows
     assert ["links", "every criterion", "10", "1", "0"] in rows
     assert sum("Signature" in cell for row in rows for cell in row) == 2
-    book = CalamineWorkbook.from_path(folder / "s.xlsx", load_merged_cells=False)
-    failed = book.get_sheet_by_name("Links").to_python()[1]
+    book = CalamineWorkbook.from_path(folder / "s.xlsx")
+    failed = book.get_sheet_by_name("Links", load_merged_cells=False).to_python()[1]
+    assert book.get_sheet_by_name("Acceptance", load_merged_cells=False).to_python()[0] == rows[0]
     assert {"=1+1:1", "fail", "fail: 50 Gb/s", "rate: below 200 Gb/s."} <= set(failed)
     assert cli("accept", folder, "--criteria", criteria, "--link", "l0:4 to s0:1").exit_code == 0
+
+
+def test_a_chosen_host_includes_its_miscabled_links(judge, write):
+    plan = write(f.pod(2, 2, 2).text(), "plan.txt")
+    result = judge({}, {"rate": 200}, f.moved(f.pod(2, 2, 2), n1_1="l0-0"), fabric=plan, links="n1")
+    assert (result.total.passed, result.total.failed) == (1, 1)

@@ -59,9 +59,10 @@ def accept(
     if not paths:
         raise RailwrightError("there is no evidence to accept on. `railwright collect` gathers some.")
     site, subjects, notes = _subjects(case_of(paths, catalog=catalog, routing=routing), fabric, names)
-    if chosen := set(chosen_links(site.case.given or site.fabric, links)):
-        notes.append(f"Only {len(chosen):,} of the {counted(len(subjects), 'link')} were chosen.")
-        subjects = [one for one in subjects if one.link in chosen]
+    if links := [links] if isinstance(links, str) else list(links):
+        chosen = _chosen(site, subjects, links)
+        notes.append(f"This covers only {len(chosen):,} of the {counted(len(subjects), 'link')}.")
+        subjects = chosen
     if not subjects:
         raise RailwrightError("there is no backend link to accept.")
     listed_criteria = list(_criteria(site, wanted))
@@ -108,6 +109,21 @@ def _subjects(
     ):
         notes.append(f"{counted(extra, 'link is', 'links are')} not in the plan, and not on this sheet.")
     return site, list(planned_links(site, both)), [*notes, *matching_notes(both.matching, 0)]
+
+
+def _chosen(site: Site, subjects: list[Subject], names: Iterable[str]) -> list[Subject]:
+    """The links that these name in the plan or in the dump, whose names may differ."""
+    planned, real = set[int | None](), set[int]()
+    for name in names:
+        errors = []
+        for fabric, found in ((site.case.given or site.fabric, planned), (site.fabric, real)):
+            try:
+                found.update(chosen_links(fabric, name))
+            except RailwrightError as error:
+                errors.append(error)
+        if len(errors) > 1:
+            raise errors[0]
+    return [one for one in subjects if one.link in planned or any(row // 2 in real for row in one.rows)]
 
 
 def _criteria(site: Site, wanted: Criteria) -> Iterator[_Criterion]:

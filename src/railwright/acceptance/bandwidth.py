@@ -8,12 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from railwright.acceptance.criteria import Bandwidth
 from railwright.acceptance.links import Site, Subject
 from railwright.acceptance.result import Check
 from railwright.base.units import format_rate
 from railwright.doctor.facts.manager import routing_of
 from railwright.doctor.grading.results import Result, link_result
+from railwright.fabric.graph import switch_graph
 from railwright.fabric.table import NONE
 from railwright.records.perftest import Run
 
@@ -76,13 +79,21 @@ class Flows:
         return (own, other) if own is not None and (is_remote or other not in (None, own)) else None
 
     def _paths(self, pairs: list[tuple[int, int]]) -> list[tuple[int, ...]]:
-        if not (self._is_pinned and pairs):
-            return [() for _ in pairs]
-        from railwright.routing.trace import static_paths  # which loads Numba
-
+        """The directed links between each two adapters' ports, or none where no table gives them."""
         fabric = self._site.fabric
-        rows = {fabric.port_name(row): row for row in range(len(fabric.ports))}
-        return [tuple(rows[hop.leaves] for hop in path or ()) for path in static_paths(fabric, pairs)]
+        if not (self._is_pinned and pairs and fabric.routes):
+            return [() for _ in pairs]
+        from railwright.probe.bench.survey import follow_tables  # these load Numba
+        from railwright.routing.endpoints import wiring_of
+
+        graph, (sources, targets) = switch_graph(fabric), np.array(pairs).T
+        first = graph.far_switch[sources]
+        hops, arrives = follow_tables(graph, fabric.routes, wiring_of(fabric, graph).edge_at, first, targets)
+        arrives &= (first != NONE) & (graph.far_switch[targets] != NONE)
+        return [
+            (source, *(row for row in path if row != NONE), target ^ 1) if has_path else ()
+            for (source, target), path, has_path in zip(pairs, hops.tolist(), arrives, strict=True)
+        ]
 
     def check(self, least: Bandwidth, link: Subject) -> Check:
         """A link passes when a run in each direction reaches the figure."""

@@ -5,7 +5,7 @@ A criterion passes only on evidence that would have shown a failure. A check is 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from railwright.acceptance.criteria import Soak, Version, version_numbers
 from railwright.acceptance.links import Site, Subject
@@ -21,6 +21,8 @@ from railwright.snapshot.counts import PortCounts
 from railwright.snapshot.rates import is_slow
 
 _ERROR_COUNTERS = (*CORRUPTION_COUNTERS, "LinkErrorRecoveryCounter", "LocalLinkIntegrityErrors")
+_ETHERNET_ERRORS = (*(name for name in CORRUPTION_COUNTERS if name.endswith("_phy")), RX_ERRORS)
+_DECISIVE_FIRST = "fail", "pass", "untested"  # any tool's failure stands, and otherwise one pass is enough
 _CONFIDENT_ERRORS = 3  # expected at the limit. A link at the limit then shows none only 5% of the time.
 _FAMILY_PARTS = 3  # in a version of so many parts the first is the product: 28 is ConnectX-7
 _UNREAD = Check("untested", reason="no reading")
@@ -33,7 +35,9 @@ def _worst(rated: Sequence[Rated]) -> Rated:
     if len(rated) < 2:
         return rated[0] if rated else (0, _UNREAD)
     badness, check = min(rated, key=lambda one: (WORST_FIRST.index(one[1].verdict), -one[0]))
-    return badness, replace(check, evidence=tuple(line for _, one in rated for line in one.evidence))
+    return badness, replace(
+        check, evidence=tuple(dict.fromkeys(line for _, one in rated for line in one.evidence))
+    )
 
 
 def at_ends(link: Subject, at_end: Callable[[int], Rated | None], needs_both: bool) -> Check | None:
@@ -145,64 +149,76 @@ def _too_few_bits(measured: float, limit: float, gbps: float, time_s: float | No
     return f"it takes {format_time(_CONFIDENT_ERRORS / limit / gbps / 1e9)} of counting to show {limit:g}"
 
 
+class _Rise(NamedTuple):
+    """What one tool counted at one end, of flaps or of errors."""
+
+    check: Check
+    amount: int = 0
+    time_s: float | None = None
+
+
 def soak(site: Site, wanted: Soak, row: int) -> Rated:
-    """One end's soak. A failure in any tool's counters stands, and otherwise one tool's pass is enough."""
-    rated = [one for counts in site.counts.get(row, ()) if (one := _series(site, wanted, counts))]
-    rated += _since_cleared(site, wanted, row)
-    decided = [one for one in rated if one[1].verdict != "untested"]
-    return _worst(decided or rated)
+    """One end's soak. Flaps and errors are judged apart, as a switch counts them in different tables."""
+    # An Ethernet port has InfiniBand's counters too, in sysfs, where they may never move.
+    is_infiniband = site.fabric.transport == "infiniband"
+    kinds = (
+        ("flaps", DOWN_COUNTERS if is_infiniband else (LINK_DOWNS,), wanted.flaps),
+        ("errors", _ERROR_COUNTERS if is_infiniband else _ETHERNET_ERRORS, wanted.errors),
+    )
+    rises = {}
+    for kind, names, most in kinds:
+        found = [_rise(port, names, most, kind) for port in site.counts.get(row, ())]
+        found += _since_cleared(site, row, names, most)
+        if timed := [_timed(one, wanted.time_s) for one in found if one]:
+            rises[kind] = min(timed, key=lambda one: (_DECISIVE_FIRST.index(one.check.verdict), -one.amount))
+    if not rises:
+        return 0, _UNREAD
+    check = _worst([(0, one.check) for one in rises.values()])[1]
+    if check.verdict == "pass" and (lacking := [kind for kind, _, _ in kinds if kind not in rises]):
+        check = replace(check, verdict="untested", reason=f"nothing counts its {lacking[0]}")
+    time_s = min(one.time_s or 0 for one in rises.values())
+    counts = [f"{kind} {one.amount:,}" for kind, one in rises.items() if one.amount or one.time_s]
+    measured = ", ".join([format_time(time_s), *counts] if time_s else counts)
+    return sum(one.amount for one in rises.values()), replace(check, measured=measured)
 
 
-def _soaked(time_s: float | None, flaps: int, errors: int) -> str:
-    return f"{format_time(time_s) if time_s else 'time unknown'}, flaps {flaps:,}, errors {errors:,}"
+def _timed(rise: _Rise, least_s: float) -> _Rise:
+    if rise.check.verdict != "pass" or (rise.time_s or 0) >= least_s:
+        return rise
+    reason = "the readings have no times" if rise.time_s is None else "the soak is too short"
+    return rise._replace(check=replace(rise.check, verdict="untested", reason=reason))
 
 
-def _series(site: Site, wanted: Soak, port: PortCounts) -> Rated | None:
-    names: Sequence[str] = _ERROR_COUNTERS
-    if port.port.interface and not any(map(port.has_values, names)):
-        names = (RX_ERRORS,)  # a switch's total stands in for its CRC errors
-    if not any(name in port.names or name in port.counts for name in (*names, *DOWN_COUNTERS)):
+def _rise(port: PortCounts, names: Sequence[str], most: int, kind: str) -> _Rise | None:
+    """The most that one of these counters rose between the first reading and the last."""
+    if not (names := [name for name in names if name in port.names or name in port.counts]):
         return None
     evidence = tuple(port.cite())
     if not port.has_two:
-        return 0, Check("untested", reason="the counters were read only once", evidence=evidence)
-    flaps, errors = (max(map(port.amount, kind)) for kind in (DOWN_COUNTERS, names))
-    counts = [port.counts[name] for name in (*DOWN_COUNTERS, *names) if name in port.counts]
-    measured, span_s = _soaked(port.span_s, flaps, errors), port.span_s
-    if flaps > wanted.flaps or errors > wanted.errors:
-        reason = "too many flaps" if flaps > wanted.flaps else "too many errors"
-        return flaps + errors, Check(
-            "fail", measured, reason, tuple(one.evidence for one in counts if one.amount)
-        )
-    # An Ethernet port has InfiniBand's counters too, in sysfs, where they may never move.
-    downs = DOWN_COUNTERS if site.fabric.transport == "infiniband" else (LINK_DOWNS,)
-    if not (any(map(port.has_values, downs)) and any(map(port.has_values, names))):
-        reason = "the readings do not all count both flaps and errors"
-    elif port.was_cleared:
+        return _Rise(Check("untested", reason="the counters were read only once", evidence=evidence))
+    name = max(names, key=port.amount)
+    if port.amount(name) > most:
+        check = Check("fail", reason=f"too many {kind}", evidence=(evidence[0], port.counts[name].evidence))
+        return _Rise(check, port.amount(name), port.span_s)
+    reason = ""
+    if port.was_cleared:
         reason = "the counters were cleared during the soak"
-    elif any(one.at_least for one in counts):
+    elif not all(map(port.has_values, names)):
+        reason = "a counter is not in every reading"
+    elif any(port.counts[name].at_least for name in names if name in port.counts):
         reason = "a counter is at its ceiling"
-    elif span_s is None:
-        reason = "the readings have no times"
-    elif span_s < wanted.time_s:
-        reason = "the soak is too short"
-    else:
-        return flaps + errors, Check("pass", measured, evidence=evidence)
-    return flaps + errors, Check("untested", measured, reason, evidence)
+    return _Rise(
+        Check("untested" if reason else "pass", "", reason, evidence), port.amount(name), port.span_s
+    )
 
 
-def _since_cleared(site: Site, wanted: Soak, row: int) -> Iterator[Rated]:
+def _since_cleared(site: Site, row: int, names: Sequence[str], most: int) -> Iterator[_Rise]:
     """mlxlink says how long it has counted. What it counted may be older than the soak, so it cannot fail."""
     for file, report in (one for end in site.ends_at(row) if end.reports for one in end.errors):
-        values = {name: one.value for name, one in report.counters.items() if one.value is not None}
-        flaps, errors = (
-            [values[name] for name in kind if name in values] for kind in (DOWN_COUNTERS, _ERROR_COUNTERS)
-        )
-        if flaps and errors and (time_s := report.since_clear_s) is not None:
-            line = Evidence(file, report.value_lines.get("since_clear_s", report.line))
-            check = Check("pass", _soaked(time_s, max(flaps), max(errors)), evidence=(line,))
-            if max(flaps) > wanted.flaps or max(errors) > wanted.errors:
+        counters = [report.counters[name] for name in names if name in report.counters]
+        values = [one.value for one in counters if one.value is not None]
+        if values and report.since_clear_s is not None:
+            check = Check("pass", evidence=(Evidence(file, counters[0].line),))
+            if max(values) > most:
                 check = replace(check, verdict="untested", reason="these counts may be older than the soak")
-            elif time_s < wanted.time_s:
-                check = replace(check, verdict="untested", reason="the soak is too short")
-            yield max(flaps) + max(errors), check
+            yield _Rise(check, max(values), report.since_clear_s)

@@ -10,9 +10,9 @@ from railwright.base.files import PathLike
 from railwright.base.sheets import Cell, Sheet, is_xlsx, write_sheets
 
 _SUMMARY_WIDTHS = 22, 84, 10, 10, 10
-_NUMBER_WIDTH, _END_WIDTH, _PLACE_WIDTH, _VERDICT_WIDTH, _CHECK_WIDTH, _REMARKS_WIDTH = 6, 17, 11, 9, 11, 44
+_NUMBER_WIDTH, _END_WIDTH, _PLACE_WIDTH, _VERDICT_WIDTH, _CHECK_WIDTH, _REMARKS_WIDTH = 6, 15, 10, 9, 10, 26
 _SIGNERS = "for the supplier", "for the customer"
-_LINE = "_" * 22
+_LINE = "_" * 20
 
 
 def tally(result: Acceptance) -> str:
@@ -28,11 +28,11 @@ def tally(result: Acceptance) -> str:
 
 
 def _remarks(link: LinkVerdict) -> str:
-    """Why a link does not pass, with the criteria that share a reason together."""
+    """Why a link's measured values do not pass. The first page says why others were not measured."""
     names = defaultdict(list)
     for verdict in ("fail", "untested"):
         for name, check in link.checks.items():
-            if check.verdict == verdict and check.reason:
+            if check.verdict == verdict and check.reason and (check.evidence or name == "cabling"):
                 names[check.reason].append(name)
     return " ".join(f"{', '.join(own)}: {reason}." for reason, own in names.items())
 
@@ -68,9 +68,10 @@ def _summary(result: Acceptance) -> Iterator[Sequence[Cell]]:
     if result.title:
         yield ["title", result.title]
     yield ["result", tally(result)]
+    yield from (["untested", reasons] for reasons in untested_reasons(result))
     yield from (["note", note] for note in result.notes)
     yield []
-    yield from ([signer, f"\nName {_LINE}   Date {_LINE[:12]}   Signature {_LINE}\n"] for signer in _SIGNERS)
+    yield from ([signer, f"\nName {_LINE}  Date {_LINE[:12]}  Signature {_LINE}\n"] for signer in _SIGNERS)
 
 
 def _row(number: int, link: LinkVerdict, names: list[str]) -> list[Cell]:

@@ -3,9 +3,11 @@
 import csv
 import io
 import tempfile
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import lru_cache
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -19,6 +21,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _XLSX_ROWS = 1_048_575  # under the header
 _WIDTH_SAMPLE = 200
 _WIDEST_COLUMN = 70
+_LINE_POINTS = 14.5
 
 
 @dataclass(frozen=True)
@@ -72,17 +75,18 @@ def write_xlsx(file: BinaryIO, sheets: Sequence[Sheet]) -> None:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         book.set_properties({"author": "railwright"})
         bold = book.add_format({"bold": True, "bottom": 1})
-        boxed = {"text_wrap": True, "valign": "top", "border": 4}
+        boxed = {"text_wrap": True, "valign": "top", "border": 1, "border_color": "#999999"}
         body, heading = book.add_format(boxed), book.add_format(boxed | {"bold": True})
         for sheet in sheets:
             printed = len(sheet.printed_widths)
             rows, page = iter(sheet.rows), 1
             while (sample := list(islice(rows, min(_WIDTH_SAMPLE, _XLSX_ROWS)))) or page == 1:
                 tab = book.add_worksheet(sheet.name if page == 1 else f"{sheet.name} {page}")
-                for column, cells in enumerate(zip(sheet.header, *sample, strict=False)):
+                for column, cells in enumerate(zip_longest(sheet.header, *sample, fillvalue="")):
                     tab.set_column(column, column, min(max(len(str(c)) for c in cells) + 3, _WIDEST_COLUMN))
                     tab.write_string(0, column, sheet.header[column], heading if column < printed else bold)
-                last = _fill(tab, islice(chain(sample, rows), _XLSX_ROWS), [body] * printed)
+                _set_height(tab, 0, sheet.header, sheet.printed_widths)
+                last = _fill(tab, islice(chain(sample, rows), _XLSX_ROWS), sheet.printed_widths, body)
                 if printed:
                     _set_page(tab, sheet.printed_widths, last)
                 tab.freeze_panes(1, 0)
@@ -105,11 +109,25 @@ def _set_page(tab: Any, widths: Sequence[int], last_row: int) -> None:
     tab.set_footer("&L&A&RPage &P of &N")
 
 
-def _fill(tab: Any, rows: Iterable[Sequence[Cell]], formats: Sequence[Any]) -> int:
+def _set_height(tab: Any, number: int, row: Sequence[Cell], widths: Sequence[int]) -> None:
+    """LibreOffice does not fit a row to its wrapped text."""
+    if widths and row:
+        tab.set_row(number, _LINE_POINTS * max(map(_line_count, row, widths)) + 2)
+
+
+@lru_cache(maxsize=1024)
+def _line_count(cell: Cell, width: int) -> int:
+    if not isinstance(cell, str) or (len(cell) <= width and "\n" not in cell):
+        return 1
+    return sum(len(textwrap.wrap(line, width)) or 1 for line in cell.split("\n"))
+
+
+def _fill(tab: Any, rows: Iterable[Sequence[Cell]], widths: Sequence[int], printed: Any) -> int:
     number = 0
     for number, row in enumerate(rows, 1):
+        _set_height(tab, number, row, widths)
         for column, cell in enumerate(row):
-            format = formats[column] if column < len(formats) else None
+            format = printed if column < len(widths) else None
             if cell is None or cell == "":
                 tab.write_blank(number, column, None, format)  # which writes nothing without a format
             elif isinstance(cell, str):

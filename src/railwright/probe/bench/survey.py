@@ -8,8 +8,9 @@ import numpy as np
 
 from railwright.collectives.network import Network
 from railwright.collectives.options import paths_of
+from railwright.fabric.graph import SwitchGraph
 from railwright.fabric.name_index import rdma_name
-from railwright.fabric.routes import NO_PORT
+from railwright.fabric.routes import NO_PORT, Routes
 from railwright.fabric.table import NONE, Flags, Ints
 from railwright.probe.bench.pairing import Pair
 from railwright.routing.endpoints import wiring_of
@@ -42,6 +43,27 @@ class SwitchPath:
     shares: dict[int, float]  # of the traffic, by the row in `Fabric.ports` that it leaves by
     is_known: bool  # tables give it, so it is one path, in order
     most_gbs: float
+
+
+def follow_tables(
+    graph: SwitchGraph, routes: Routes, edge_at: Ints, switches: Ints, targets: Ints
+) -> tuple[Ints, Flags]:
+    """By the tables, from switches to adapter ports: (pairs, hops) the ports left by, padded with
+    `NONE`; and whether each arrives. One that does not has no hops."""
+    lids = routes.port_lids[targets]
+    here, last = switches.copy(), graph.far_switch[targets]
+    moving, hops = np.flatnonzero(here != last), list[Ints]()
+    while len(moving) and len(hops) < min(len(graph), 64):  # no InfiniBand path is longer
+        at, lid = here[moving], lids[moving]
+        number = np.where(lid < routes.known[at], routes.tables[at, lid], NO_PORT)
+        edge = edge_at[at, number]
+        moving, edge = moving[edge != NONE], edge[edge != NONE]
+        hops.append(np.full(len(here), NONE))
+        hops[-1][moving], here[moving] = graph.directed_link[edge], graph.peer[edge]
+        moving = moving[here[moving] != last[moving]]
+    ports = np.column_stack(hops or [np.full(len(here), NONE)])
+    ports[here != last] = NONE
+    return ports, here == last
 
 
 class Survey:
@@ -98,23 +120,8 @@ class Survey:
         return paths_of(self.fabric, self.network.health, "adaptive", 0, 1)
 
     def follow(self, switches: Ints, targets: Ints) -> tuple[Ints, Flags]:
-        """By the tables, from switches to adapter ports: (pairs, hops) the ports left by, padded with
-        `NONE`; and whether each arrives. One that does not has no hops."""
         assert self.routes
-        graph, lids = self.graph, self.routes.port_lids[targets]
-        here, last = switches.copy(), graph.far_switch[targets]
-        moving, hops = np.flatnonzero(here != last), list[Ints]()
-        while len(moving) and len(hops) < min(len(graph), 64):  # no InfiniBand path is longer
-            at, lid = here[moving], lids[moving]
-            number = np.where(lid < self.routes.known[at], self.routes.tables[at, lid], NO_PORT)
-            edge = self._edge_at[at, number]
-            moving, edge = moving[edge != NONE], edge[edge != NONE]
-            hops.append(np.full(len(here), NONE))
-            hops[-1][moving], here[moving] = graph.directed_link[edge], graph.peer[edge]
-            moving = moving[here[moving] != last[moving]]
-        ports = np.column_stack(hops or [np.full(len(here), NONE)])
-        ports[here != last] = NONE
-        return ports, here == last
+        return follow_tables(self.graph, self.routes, self._edge_at, switches, targets)
 
     def paths(self, pairs: Sequence[Pair]) -> list[SwitchPath]:
         """The path of each pair of `ends`. Without tables, all links that routing could choose count."""
