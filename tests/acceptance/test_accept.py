@@ -306,6 +306,7 @@ def test_the_sheets_keep_text_as_text_and_are_not_evidence(cli, write, tmp_path)
     folder, criteria = o.saved({"dump.txt": dump.text()}, tmp_path / "e"), write("title: =2+2\nrate: 200")
     first = cli("accept", folder, "--criteria", criteria, "--json")
     assert (first.exit_code, json.loads(first.stdout)["total"]["failed"]) == (1, 1)
+    jsonschema.validate(json.loads(first.stdout), json.loads(cli("schema", "accept").stdout))
     for name in ("s.csv", "s.xlsx", "s.csv"):
         assert (
             cli("accept", folder, "--criteria", criteria, "--json", "-o", folder / name).stdout
