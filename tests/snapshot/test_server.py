@@ -74,6 +74,7 @@ def faults():
         *port("between1", {DOWNS: steps_at(44)}),
         *port("ingap1", {DOWNS: steps_at(50)}, without(20, 100)),
         *port("gone1", {DOWNS: steps_at(10, 40, 61)}, MINUTES[:63]),
+        *port("brief1", {DOWNS: steps_at(35)}, MINUTES[32:40]),
         *port("late1", {DOWNS: steps_at(170)}, MINUTES[160:]),
         *port("afterclear1", {DOWNS: lambda m: 0 if 155 < m < 170 else 1}),
         *port("roce1", {STATE: lambda m: 1 if m == 100 else 4}),
@@ -279,6 +280,7 @@ def test_each_fault_is_seen_in_its_own_interval(url):
         ("link-errors", "between1 mlx5_0"): ".x....",
         ("link-errors", "ingap1 mlx5_0"): "...x..",
         ("link-errors", "gone1 mlx5_0"): "xxx???",
+        ("link-errors", "brief1 mlx5_0"): ".x????",
         ("link-errors", "late1 mlx5_0"): ".....x",
         ("link-errors", "afterclear1 mlx5_0"): ".....x",
         ("port-down", "roce1 mlx5_0"): "...x..",
@@ -287,7 +289,7 @@ def test_each_fault_is_seen_in_its_own_interval(url):
         ("link-errors", "named1 mlx5_0"): "x.....",
         ("link-errors", "lostnic1 mlx5_1"): "..x???",
     }
-    assert found.unobserved == ("gone1",)
+    assert found.unobserved == ("brief1", "gone1")
     assert ["lostnic1" in one for one in found.warnings] == [True]
 
 

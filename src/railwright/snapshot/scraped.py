@@ -74,6 +74,7 @@ class Scraped:
             risen = rises.rises_of(series, METRICS[key.name].field, reboots[key.device], self._steps)
             if risen.any() or _is_stuck(key.name, series.values.max()):
                 self._errors[key.device].append((key, series, risen))
+                self.series.setdefault(key.device, np.zeros_like(risen))  # scraped only between two steps
 
     def _read_other_counters(self, names: list[str]) -> None:
         """Packets and the RDMA transport's counts, where there are errors or the transport's counts moved."""
