@@ -289,7 +289,7 @@ def test_each_fault_is_seen_in_its_own_interval(url):
         ("link-errors", "named1 mlx5_0"): "x.....",
         ("link-errors", "lostnic1 mlx5_1"): "..x???",
     }
-    assert found.unobserved == ("brief1", "gone1")
+    assert found.unobserved == ("gone1",)
     assert ["lostnic1" in one for one in found.warnings] == [True]
 
 

@@ -22,6 +22,7 @@ _TIME_UNITS_S = {
     **dict.fromkeys(("m", "min", "minute", "minutes"), 60.0),
     **dict.fromkeys(_HOURS, 3600.0),
     **dict.fromkeys(("d", "day", "days"), 86400.0),
+    **dict.fromkeys(("w", "week", "weeks"), 7 * 86400.0),
     **dict.fromkeys(("y", "year", "years"), 365.25 * 86400),
 }
 
