@@ -20,7 +20,9 @@ def prometheus_text(history: History, time_s: float) -> bytes:
         for labels, issue in current
         if issue.silenced
     ]
-    last_data = [({}, _timestamp(one)) for one in history.intervals if one not in history.gaps]
+    last_data: list[tuple[dict[str, str], float]] = [
+        ({}, _timestamp(one)) for one in history.intervals if one not in history.gaps
+    ]
     gauges = [
         gauge(
             "issue",
