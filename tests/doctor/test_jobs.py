@@ -87,6 +87,11 @@ def test_hosts_that_the_fabric_lacks_are_reported(diagnose):
     assert "no GPU host x[7-9], so faults may hurt jobs 1, 2" in diagnosis.assumptions[-1]
 
 
+def test_a_fault_on_a_host_with_a_foreign_name_is_not_taken_to_hurt_nobody(diagnose):
+    assert "which jobs are hurt by finding 1" in diagnose({"pod-7/dmesg.txt": XID}, node=None).assumptions[-1]
+    assert "which jobs" not in diagnose({"pod-7/dmesg.txt": XID}, {"1": "pod-8"}, node=None).assumptions[-1]
+
+
 def test_a_missing_host_stops_its_job(diagnose, tmp_path):
     dump = tree()
     dump.cables = [cable for cable in dump.cables if not cable[1][0].startswith("n6 ")]

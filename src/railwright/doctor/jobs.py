@@ -55,12 +55,22 @@ def with_jobs(case: Case, faults: Sequence[Fault]) -> tuple[list[Fault], list[st
         if reach.is_everywhere:
             yield from jobs
 
+    shapes = set(map(hostlist.name_shape, on_host))
+
+    def is_placed(reach: Reach) -> bool:
+        """A log may name a pod or an address, which is no name of the scheduler's or of the fabric's."""
+        return bool(reach.switches or reach.is_everywhere) or any(
+            hostlist.name_shape(hostlist.short_name(host)) in shapes
+            or (case.locator and case.locator.host(host) is not None)
+            for host in reach.hosts
+        )
+
     unplaced = []
     for index, fault in enumerate(faults):
         if fault.role is Role.PAST or (fault.finding.severity == "info" and not fault.effects):
             continue
         reaches = [reach_of(case, fault.finding.rule, hit) for hit in fault.hits]
-        if not all(reach.hosts or reach.switches or reach.is_everywhere for reach in reaches):
+        if not all(map(is_placed, reaches)):
             unplaced.append(str(index + 1))
         for reach in reaches:
             for job in dict.fromkeys(reached(reach)):

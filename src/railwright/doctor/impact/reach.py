@@ -7,6 +7,7 @@ import numpy as np
 
 from railwright.doctor.effects import (
     Choice,
+    Detour,
     Effect,
     MissingCable,
     SlowGpus,
@@ -16,7 +17,7 @@ from railwright.doctor.effects import (
 )
 from railwright.doctor.facts.absent import absent_hosts
 from railwright.doctor.facts.case import Case, once_per_case
-from railwright.doctor.rule import Hit, rule_named
+from railwright.doctor.rule import Hit, Origin, rule_named
 from railwright.doctor.subjects import link_of
 from railwright.fabric.health import Health
 from railwright.fabric.model import Kind
@@ -42,8 +43,13 @@ def reach_of(case: Case, rule: str, hit: Hit) -> Reach:
         behind = (one.name for one in absent_hosts(case).values() if hit.part in one.dead_leaves)
         return Reach((), True, False, (hit.host,) if hit.host else tuple(behind))
     effects, ends = tuple(hit.effects), link_of(case, hit)
-    is_network = bool(effects or ends) or rule_named(rule).area in ("fabric", "physical")
-    reach = Reach(effects, hit.stops_job, is_network and not any(map(_is_inside_host, effects)))
+    area = rule_named(rule).area
+    is_network = bool(effects or ends) or area in ("fabric", "physical")
+    # One program's own error says nothing of another job on its host.
+    is_own_error = area in ("job", "results") and hit.origin not in (Origin.HARDWARE, Origin.SETUP)
+    reach = Reach(
+        effects, hit.stops_job and not is_own_error, is_network and not any(map(_is_inside_host, effects))
+    )
     ends = next(([one.near, one.far] for one in effects if isinstance(one, MissingCable)), ends)
     if hosts := tuple(dict.fromkeys(filter(None, (hit.host, *(end.host for end in ends))))):
         return replace(reach, hosts=hosts)
@@ -61,6 +67,8 @@ def reach_of(case: Case, rule: str, hit: Hit) -> Reach:
 
 
 def _is_inside_host(effect: Effect) -> bool:
+    if isinstance(effect, Detour):
+        return effect.state == "acs"  # which also redirects traffic between GPUs on PCIe
     return isinstance(effect, SlowGpus | SlowNvlink) or (
         isinstance(effect, SlowPcie) and effect.part == "gpu"
     )
