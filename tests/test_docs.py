@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from itertools import takewhile
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import click
 import pytest
 from support import fabric_outputs, outputs
 from support.dumps import rail_tree
+from support.prometheus import prometheus
 
 import railwright as rw
 from railwright.cli.main import main
@@ -176,6 +178,23 @@ def test_examples_that_need_a_cluster_parse(page):
             if "railwright" in words[:-1]:
                 name, *arguments = words[words.index("railwright") + 1 :]
                 context_of(name, arguments)
+
+
+def test_the_cron_lines_run(tmp_path):
+    """The first in a shell, on a real Prometheus. The second would probe this machine, so it is parsed."""
+    page = (ROOT / "docs/guides/every-day.md").read_text()
+    hourly, daily = (line.split(maxsplit=5)[5] for line in re.findall(r"^0 .*", page, re.MULTILINE))
+    for command in daily.replace("$(date +\\%F)", "2026-03-08").split("; ")[1:]:
+        _, name, *arguments = shlex.split(command)
+        context_of(name, arguments)
+    start = int(time.time()) - 86_400
+    flaps = [(start + 60 * minute, max(0, minute - 1200) // 5) for minute in range(1440)]
+    series = {'node_infiniband_link_downed_total{instance="gpu001:9100",device="mlx5_0",port="1"}': flaps}
+    with prometheus(tmp_path, series) as url:
+        variables = {"PATH": str(Path(sys.executable).parent), "PROMETHEUS": url, "TEXTFILES": "."}
+        assert subprocess.run(hourly, shell=True, cwd=tmp_path, env=variables).returncode == 1
+    assert "gpu001 mlx5_0:1" in (tmp_path / "history.txt").read_text()
+    assert 'railwright_issues{state="ongoing"} 1.0' in (tmp_path / "railwright.prom").read_text()
 
 
 def prose(page):
