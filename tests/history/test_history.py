@@ -322,4 +322,4 @@ def test_the_command(cli, tmp_path):
     assert "n1 mlx5_0:1: 2 episodes" in done.stdout
     assert json.loads(cli("history", root, "--json").stdout)["issues"][0]["last_seen"] == "2026-12-22"
     assert cli("history", root, "--ignore", "link-errors").exit_code == 0
-    assert cli("history", root / "2026-12-19/n1").exit_code == 2
+    assert cli("history", root / "2026-12-19/n1").exit_code == cli("history", "").exit_code == 2

@@ -43,7 +43,9 @@ class DatedEvidence:
     def __init__(self, paths: Sequence[PathLike]) -> None:
         self.shared = Readings()
         self._parts: list[_Part] = []
-        for path in map(Path, paths):
+        if "" in paths:  # as from a shell's unset variable
+            raise RailwrightError("a path is empty.")
+        for path in dict.fromkeys(map(Path, paths)):
             if not path.exists():
                 raise RailwrightError(f"{path}: there is no such file or folder.")
             if len(paths) == 1 and is_folder(path) and (_has_dates(path, 1) or not _time_of(path)):
