@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from railwright.base.collector import paused_collector
 from railwright.base.errors import RailwrightError, at
 from railwright.base.files import PathLike, Text, decode_document, decode_output, is_folder, read_bytes
+from railwright.base.limits import LARGEST_DOCUMENT_CHARACTERS
 from railwright.catalog.prices import Prices
 from railwright.catalog.sections import Catalog
 from railwright.catalog.user import catalog_of, laid_over, load_catalog
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from railwright.snapshot.model import Snapshot
 
 _SURE_SPEC = re.compile(r"""(?:^|[{,])[ \t]*["']?(?:reference["']? *:|node["']? *: *["'{\w\n])""", re.M)
-_LARGEST_SPEC_BYTES = 4 * 2**20
+_LARGEST_SPEC_BYTES = 4 * LARGEST_DOCUMENT_CHARACTERS  # of up to four bytes each
 
 
 def load_fabric(

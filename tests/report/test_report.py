@@ -98,7 +98,7 @@ def test_a_part_that_fails_does_not_lose_the_page(cli, write, page):
 
 
 def test_a_fabric_too_large_to_draw_keeps_the_rest(page, monkeypatch):
-    monkeypatch.setattr(fabric_map, "_MOST_LINKS", 10)
+    monkeypatch.setattr(fabric_map, "MOST_MAP_LINKS", 10)
     report = write_report(pod(4), page)
     assert list(report.failed) == ["Fabric map"]
     assert "Bandwidth" in report.sections

@@ -16,12 +16,12 @@ from typing import TypeAlias
 import webencodings
 
 from railwright.base.errors import RailwrightError
+from railwright.base.limits import LARGEST_FILE_BYTES
 
 PathLike: TypeAlias = str | os.PathLike[str]
 FileId: TypeAlias = tuple[int, int]  # device and inode
 ReadWatcher: TypeAlias = Callable[[FileId, PathLike], None]
 
-LARGEST_FILE_BYTES = 512 * 2**20
 ZIP_MAGIC = b"PK\x03\x04"
 
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"

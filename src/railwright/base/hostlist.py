@@ -8,8 +8,8 @@ from itertools import groupby, product
 from math import prod
 
 from railwright.base.errors import RailwrightError, ambiguous, quoted, unknown
+from railwright.base.limits import MOST_NAMES
 
-MOST_NAMES = 1_000_000
 # In a file's or a folder's name, these number a step of the work or a part of one host.
 NOT_A_HOST = re.compile(
     r"(?:step|run|test|try|day|part|page|file|paste|out|output|log|case|ticket|v|rank|job|sample|snapshot"

@@ -3,9 +3,8 @@
 import re
 
 from railwright.base.errors import RailwrightError, quoted
+from railwright.base.limits import LARGEST_SIZE_BYTES
 from railwright.base.numerals import not_a, read_quantity, refuse_split_number
-
-LARGEST_SIZE_BYTES = 2**50
 
 _SIZE_PREFIXES = " KMGT"
 _SIZE_UNIT = re.compile(r"(?:([KMGT])(?:i?B)?|B)?", re.IGNORECASE)

@@ -11,9 +11,8 @@ from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
 
 from railwright.base.errors import RailwrightError, at
 from railwright.base.files import Text
+from railwright.base.limits import LARGEST_DOCUMENT_CHARACTERS
 from railwright.base.numerals import ONE_GROUP, refuse_split_number, split_number
-
-LARGEST_DOCUMENT_CHARACTERS = 2**20
 
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 # A code fence comes with text copied from a chat. Under `%YAML 1.1`, 3:1 would be a number in base 60.

@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import ConfigDict, Field
 
 from railwright.base.document import Amount, Count, CountOrZero, LargeAmount, RateGbps, one_of, parsed_by
+from railwright.base.limits import MOST_NODE_GPUS, MOST_SWITCH_PORTS
 from railwright.base.units import parse_share, parse_size
 from railwright.catalog.prices import Usd
 from railwright.fabric.model import TRANSPORTS
@@ -20,7 +21,7 @@ SwitchUse = Annotated[
 ]
 Cooling = Annotated[str, one_of("cooling", "air", "liquid")]
 Positive = Annotated[Amount, Field(gt=0)]
-Few = Annotated[Count, Field(le=64)]
+Few = Annotated[Count, Field(le=MOST_NODE_GPUS)]
 Width = Annotated[CountOrZero, Field(le=2**24)]
 Grade = Annotated[
     str, one_of("grade", "vendor", "third-party", "derived", "fitted", "estimate", "unverified", "user")
@@ -162,7 +163,7 @@ class Switch(Entry):
 
     transport: SwitchUse
     switches: Few = 1
-    ports: Annotated[Count, Field(ge=2, le=4096)]
+    ports: Annotated[Count, Field(ge=2, le=MOST_SWITCH_PORTS)]
     rate_gbps: RateGbps
     lane_gbps: RateGbps
     splits: tuple[Few, ...] = ()

@@ -11,6 +11,7 @@ from railwright.base import hostlist
 from railwright.base.document import Document, Key
 from railwright.base.errors import RailwrightError, counted, quoted
 from railwright.base.files import PathLike
+from railwright.base.limits import MOST_GPUS
 from railwright.base.units import format_rate
 from railwright.catalog.entries import Nic, Node, ScaleUp
 from railwright.catalog.node_topology import domain_gpus
@@ -19,8 +20,6 @@ from railwright.catalog.user import apply_overlay, read_catalog
 from railwright.design.gear import Gear, LinkSpeed, choose_gear, nic_at, overridden
 from railwright.design.spec import GroupSpec, NodeSpec, Spec, SwitchSpec
 from railwright.fabric.model import TRANSPORTS, Network
-
-MOST_GPUS = 2**20  # and as many NIC ports
 
 _ETHERNET_SWITCH = "sn5600"
 _INFINIBAND_SWITCH = "qm9700"

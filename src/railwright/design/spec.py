@@ -19,6 +19,7 @@ from railwright.base.document import (
 )
 from railwright.base.errors import unknown
 from railwright.base.files import Text
+from railwright.base.limits import MOST_SWITCH_PORTS
 from railwright.base.numerals import not_a, read_quantity
 from railwright.base.units import parse_bandwidth_gbs, parse_length_m, parse_size
 from railwright.catalog.entries import Cooling, Few, Positive, TransportName
@@ -91,7 +92,7 @@ Length = Annotated[float, parsed_by(parse_length_m)]
 BandwidthGbs = Annotated[
     float, Field(le=1e6), parsed_by(parse_bandwidth_gbs), PlainSerializer(lambda gbs: f"{gbs}GB/s")
 ]
-Ports = Annotated[Count, Field(le=4096)]
+Ports = Annotated[Count, Field(le=MOST_SWITCH_PORTS)]
 Links = Annotated[Count, Field(le=65536)]
 Sides = Annotated[
     tuple[Links, ...], BeforeValidator(_dimensions, str | int | list[int]), Field(min_length=1, max_length=16)
@@ -120,7 +121,7 @@ class SwitchSpec(Keys):
     """A switch from the catalogue, or one given by its port count and rate."""
 
     base: str | None = None
-    ports: Annotated[Count, Field(ge=2, le=4096)] | None = None
+    ports: Annotated[Count, Field(ge=2, le=MOST_SWITCH_PORTS)] | None = None
     rate: RateGbps | None = None
 
     @model_validator(mode="after")

@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 
 from railwright.base.errors import RailwrightError, at
 from railwright.base.files import ZIP_MAGIC, PathLike
+from railwright.base.limits import LARGEST_FABRIC_BYTES
 from railwright.base.notes import Note, NoteCode, code_of
 from railwright.base.outputs import writing
 from railwright.fabric.model import Fabric, writable
@@ -25,7 +26,6 @@ from railwright.fabric.stored_names import ATTRIBUTES, NODE_LINK, NODE_TOPOLOGY,
 
 FORMAT = "railwright-fabric"
 FORMAT_VERSION = 1
-LARGEST_UNPACKED_BYTES = 4 * 2**30
 
 _MANIFEST = "manifest.json"
 # How the notes begin in a file that was saved without their codes.
@@ -110,8 +110,8 @@ def parse_fabric(content: bytes, name: str) -> Fabric:
 
 
 def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
-    if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED_BYTES:
-        raise RailwrightError(f"it unpacks to more than the limit of {LARGEST_UNPACKED_BYTES >> 30} GiB.")
+    if sum(member.file_size for member in archive.infolist()) > LARGEST_FABRIC_BYTES:
+        raise RailwrightError(f"it unpacks to more than the limit of {LARGEST_FABRIC_BYTES >> 30} GiB.")
     manifest = json.loads(archive.read(_MANIFEST)) if _MANIFEST in archive.namelist() else None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise RailwrightError("this is a zip archive, but not a .fabric file.")

@@ -7,13 +7,12 @@ from itertools import product
 from math import floor, inf
 
 from railwright.base.errors import RailwrightError
+from railwright.base.limits import MOST_PLAN_GPUS
 from railwright.catalog.entries import Node, Switch
 from railwright.catalog.node_topology import domain_gpus
 from railwright.plan.brief import Brief
 from railwright.sweep.task import Hardware, Plain
 from railwright.training.bound import may_divide
-
-MOST_GPUS = 2**17
 
 _IDEAL_PORTS = 4096  # the most that a spec's switch may have
 
@@ -75,9 +74,10 @@ def most_nodes(brief: Brief, node: Node, network_cost: float = 0, network_kw: fl
         most = (brief.budget - network_cost) / (brief.catalog.prices.of(node.name) or inf)
     if brief.keys.power_kw is not None and node.power_w:
         most = min(most, (brief.keys.power_kw - network_kw) * 1e3 / node.power_w)
-    if most * node.gpus > MOST_GPUS:
+    if most * node.gpus > MOST_PLAN_GPUS:
         raise RailwrightError(
-            f"these limits allow more than {MOST_GPUS:,} GPUs of {node.name}, the most that plan searches.",
+            f"these limits allow more than {MOST_PLAN_GPUS:,} GPUs of {node.name}, "
+            "the most that plan searches.",
             brief.document.place("power_kw" if brief.budget is None else "budget"),
         )
     return max(0, floor(most + 1e-9))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from railwright.base.errors import RailwrightError, listed, quoted
 from railwright.base.files import PathLike
+from railwright.base.limits import MOST_FLOWS
 from railwright.base.numerals import ONE_GROUP, not_a, read_quantity
 from railwright.base.sheet_reader import read_tabs
 from railwright.base.sheet_reader.rows import NumberCell, Row, number_or_text, refuse_formula_errors
@@ -21,8 +22,6 @@ from railwright.base.sheet_reader.tables import (
 )
 from railwright.base.units import parse_size
 from railwright.records.flows import DEFAULT_PRIORITY, FlowRow, priority_label
-
-MOST_FLOWS = 1_000_000
 
 _POWERS_OF_TEN = {"s": 0, "sec": 0, "seconds": 0, "ms": -3, "us": -6, "ns": -9}
 _MICRO = str.maketrans("\u00b5\u03bc", "uu")

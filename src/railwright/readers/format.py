@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
+from railwright.base.limits import LONGEST_LINE
 from railwright.fabric.systems import System
 
-LONGEST_LINE = 20_000  # past this a line is cut, so that no pattern is slow on it
-
-LONGEST_ROW = 1000  # the same, for formats whose lines are all short
+LONGEST_ROW = 1000  # like `LONGEST_LINE`, for formats whose lines are all short
 
 T = TypeVar("T")
 

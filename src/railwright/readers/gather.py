@@ -15,7 +15,6 @@ from pathlib import Path, PurePosixPath
 
 from railwright.base.errors import RailwrightError, counted
 from railwright.base.files import (
-    LARGEST_FILE_BYTES,
     ZIP_MAGIC,
     PathLike,
     Text,
@@ -26,17 +25,19 @@ from railwright.base.files import (
     read_bytes,
 )
 from railwright.base.hostlist import NOT_A_HOST
+from railwright.base.limits import (
+    DEEPEST_ARCHIVE,
+    DEEPEST_FOLDER,
+    LARGEST_FILE_BYTES,
+    LARGEST_TOTAL_BYTES,
+    MOST_FILES,
+)
 from railwright.base.sheet_reader.workbook import is_workbook, workbook_tabs
 from railwright.readers.own_outputs import is_evidence, is_own_report
 from railwright.readers.pickles import is_pickle, pickle_as_text
 from railwright.readers.plans.sheet import is_plan
 from railwright.readers.stamps import names_a_time
 from railwright.readers.sysfs_tree import fold_sysfs
-
-LARGEST_TOTAL_BYTES = 2 * 2**30
-MOST_FILES = 1_000_000
-DEEPEST_ARCHIVE = 3
-DEEPEST_FOLDER = 32
 
 _DAMAGE = (
     zipfile.BadZipFile,

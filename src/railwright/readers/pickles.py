@@ -9,9 +9,8 @@ from typing import Any, NoReturn
 
 from railwright.base.errors import RailwrightError, quoted
 from railwright.base.files import Text
+from railwright.base.limits import LARGEST_PICKLE_BYTES, MOST_PICKLE_GROWTH
 
-LARGEST_PICKLE_BYTES = 64 * 2**20
-_MOST_GROWTH = 50  # of the text over the pickle, which can refer to one value any number of times
 _STARTS = tuple(pickle.PROTO + bytes([protocol]) for protocol in range(2, 6))
 _TUPLES = pickle.EMPTY_TUPLE + pickle.TUPLE + pickle.TUPLE1 + pickle.TUPLE2 + pickle.TUPLE3
 # The first allocates whatever length it is told, and the others can reach a class without `find_class`.
@@ -55,7 +54,7 @@ def pickle_as_text(content: bytes, name: str) -> Text:
     """A flight recorder's dump as one line of JSON, without its stack frames."""
     if len(content) > LARGEST_PICKLE_BYTES:
         raise RailwrightError(f"a pickle is larger than the limit of {LARGEST_PICKLE_BYTES >> 20} MiB.", name)
-    pieces, room = [], _MOST_GROWTH * len(content)
+    pieces, room = [], MOST_PICKLE_GROWTH * len(content)
     try:
         dump = _DataUnpickler(io.BytesIO(content)).load()
         if isinstance(dump, list):  # PyTorch 2.2 writes the entries alone
@@ -65,7 +64,9 @@ def pickle_as_text(content: bytes, name: str) -> Text:
         for piece in json.JSONEncoder().iterencode(dump):
             pieces.append(piece)
             if (room := room - len(piece)) < 0:
-                raise RailwrightError(f"this pickle unpacks to more than {_MOST_GROWTH} times its size.")
+                raise RailwrightError(
+                    f"this pickle unpacks to more than {MOST_PICKLE_GROWTH} times its size."
+                )
     except RailwrightError as error:
         raise RailwrightError(str(error), name) from None
     except RecursionError:

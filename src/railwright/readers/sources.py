@@ -8,6 +8,7 @@ from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, at
 from railwright.base.files import Text
 from railwright.base.hostlist import name_shape
+from railwright.base.limits import MOST_REPEATED_LINES
 from railwright.readers.format import LONGEST_ROW, Source
 from railwright.readers.prefixes import LABEL, MAYBE_TAGS, TAG, is_host
 
@@ -50,7 +51,6 @@ _STAMP = re.compile(
 # dshbak and clush -b, which print identical output from several hosts only once.
 _BANNER = re.compile(r"\n-{15,16}\n([\w.-][\w.,\[\]-]{0,4000})(?: \(\d{1,6}\))?\n-{15,16}(?=\n)")
 _DUMP_HEADER = re.compile(r"\n#\n# Topology file: generated on ")  # of which one file may hold several
-_MOST_REPEATED_LINES = 5_000_000
 
 
 @dataclass
@@ -111,9 +111,9 @@ def split(text: Text, host: str = "") -> list[Source]:
         with at(f"{text.name}:{first - 1}"):
             owners = hostlist.expand(owner) if first in gathered else [owner]
             repeated += (len(owners) - 1) * (last - first + 1)
-            if repeated > _MOST_REPEATED_LINES:
+            if repeated > MOST_REPEATED_LINES:
                 raise RailwrightError(
-                    f"the hosts' outputs are past the limit of {_MOST_REPEATED_LINES:,} lines."
+                    f"the hosts' outputs are past the limit of {MOST_REPEATED_LINES:,} lines."
                 )
         for own in (replace(whole, host=name) for name in owners):
             sources += [source for source in _streams(own, tagged) if any(map(str.strip, source.lines))]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from railwright.base.errors import RailwrightError, counted
+from railwright.base.limits import MOST_MAP_LINKS
 from railwright.base.units import format_length, format_rate, format_size
 from railwright.collectives.limit import LimitingLink
 from railwright.collectives.options import HASHED_ROUTINGS
@@ -20,7 +21,6 @@ from railwright.report.link_load import LinkLoad
 from railwright.report.marks import Mark
 from railwright.report.page import Section, Viewer
 
-_MOST_LINKS = 1_000_000  # about 30 MB of page
 _FEW_SHARE = 0.25  # more of the loaded links than this, all as full, are the design and no one bottleneck
 _TIERS = {1: "leaf", 2: "spine"}
 
@@ -36,8 +36,8 @@ def map_section(
 ) -> Section:
     """The interactive map of the backend. It opens coloured by load, or `by_health`."""
     items = Items(fabric)
-    if len(items.links) > _MOST_LINKS:
-        raise RailwrightError(f"it draws up to {_MOST_LINKS:,} links, and there are {len(items.links):,}.")
+    if len(items.links) > MOST_MAP_LINKS:
+        raise RailwrightError(f"it draws up to {MOST_MAP_LINKS:,} links, and there are {len(items.links):,}.")
     sentences = ["The backend network, grouped by its wiring; the pods are numbered for this page only."]
     if prediction and load:
         row = prediction.rows[-1]

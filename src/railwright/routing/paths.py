@@ -13,6 +13,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from railwright.base.errors import RailwrightError
+from railwright.base.limits import MOST_SHARES
 from railwright.base.progress import tracked
 from railwright.fabric.graph import SwitchGraph, switch_graph
 from railwright.fabric.model import Fabric, Network
@@ -28,7 +29,6 @@ from railwright.routing.nexthops import NextHops, Scheme, Unsuited
 
 _CACHED_EDGES = 20_000_000  # next-hop sets are kept while they take less room than this
 _AHEAD = 8
-_MOST_SHARES = 50_000_000
 _MOST_HASHES = 40_000_000  # past this many flows, hashing is as good as an even spread
 
 
@@ -86,9 +86,9 @@ def _over_fastest_neighbour(graph: SwitchGraph, weight: Floats) -> Floats:
 
 
 def _refuse_too_many(hops: int) -> None:
-    if hops > _MOST_SHARES:
+    if hops > MOST_SHARES:
         raise RailwrightError(
-            f"spread over all their paths, these flows cross more than {_MOST_SHARES:,} links in sum. "
+            f"spread over all their paths, these flows cross more than {MOST_SHARES:,} links in sum. "
             "Give fewer flows, or choose single paths with --routing."
         )
 

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from railwright.base.collector import paused_collector
 from railwright.base.errors import RailwrightError, listed, quoted
+from railwright.base.limits import MOST_PERIODS
 from railwright.readers.metrics.client import TOKEN_VARIABLE, USUAL_TIMEOUT_S, Server, connect
 from railwright.readers.metrics.exporters import OF_SUBNET
 from railwright.readers.metrics.queries import Steps, Store
@@ -16,7 +17,7 @@ from railwright.snapshot.scraped import Scraped, scraped_in
 
 __all__ = ["TOKEN_VARIABLE", "USUAL_TIMEOUT_S", "Server", "periods_from"]
 
-_USUAL_PERIODS, _FEWEST_PERIODS, _MOST_PERIODS = 24, 4, 1000
+_USUAL_PERIODS, _FEWEST_PERIODS = 24, 4
 _USUAL_STEP_S = 1800  # in less, a link that flaps now and then would seem repaired
 _SHORTEST_S, _LONGEST_S = 300, 366 * 86400
 
@@ -65,8 +66,8 @@ def _steps(since_s: float, until: datetime | None, step_s: float | None) -> Step
         raise RailwrightError("a server's history must be from 5 minutes to a year long.")
     if step_s is None:
         step_s = since_s / min(_USUAL_PERIODS, max(_FEWEST_PERIODS, since_s // _USUAL_STEP_S))
-    if not max(1, since_s / _MOST_PERIODS) <= step_s <= since_s:
-        raise RailwrightError(f"the step must give from 1 to {_MOST_PERIODS:,} intervals of 1 s or more.")
+    if not max(1, since_s / MOST_PERIODS) <= step_s <= since_s:
+        raise RailwrightError(f"the step must give from 1 to {MOST_PERIODS:,} intervals of 1 s or more.")
     step_s = math.ceil(step_s)
     periods, end_s = math.ceil(since_s / step_s), int(until.timestamp() if until else time.time())
     return Steps(end_s - step_s * periods, step_s, periods)

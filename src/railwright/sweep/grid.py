@@ -10,10 +10,8 @@ from typing import Any
 
 from railwright.base.document import Document, Key
 from railwright.base.errors import RailwrightError, counted, quoted
-from railwright.sweep.spec import MOST_POINTS, MOST_RUNS, KeyPath, find_key, is_section, key_path
-
-_MOST_VALUES = 100_000  # in one value, as YAML's aliases can make a short file endless
-_DEEPEST = 32
+from railwright.base.limits import DEEPEST_AXIS_VALUE, MOST_AXIS_VALUES, MOST_POINTS, MOST_RUNS
+from railwright.sweep.spec import KeyPath, find_key, is_section, key_path
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +37,7 @@ class Written:
         seen = count()
 
         def copy(value: Any, depth: int) -> Any:
-            if next(seen) > _MOST_VALUES or depth > _DEEPEST:
+            if next(seen) > MOST_AXIS_VALUES or depth > DEEPEST_AXIS_VALUE:
                 raise self.refuse("this value is too large, or is nested too deeply.")
             if isinstance(value, Mapping):
                 return {str(key): copy(item, depth + 1) for key, item in value.items()}

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from railwright.base.errors import RailwrightError
 from railwright.base.files import PathLike
+from railwright.base.limits import MOST_WORKERS
 from railwright.base.pool import usual_workers
 from railwright.base.progress import tracked
 from railwright.sweep.cluster import Cluster
@@ -15,7 +16,6 @@ from railwright.sweep.task import Outcome, Task
 
 Pool: TypeAlias = Processes | ThisProcess | Cluster
 
-MOST_WORKERS = 256
 USUAL_WAIT_S = 600.0
 
 

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from railwright.base.document import Amount, Count, CountOrZero, Keys, one_of, parsed_by
 from railwright.base.errors import RailwrightError, quoted, unknown
+from railwright.base.limits import MOST_RUNS
 from railwright.base.units import parse_share, parse_size, parse_whole
 from railwright.catalog.entries import Model, Positive
 from railwright.collectives.algorithms.pattern import COLLECTIVES
@@ -24,8 +25,6 @@ from railwright.training.spec import JobSpec
 
 KeyPath: TypeAlias = tuple[str, ...]
 
-MOST_POINTS = 10_000
-MOST_RUNS = 50_000  # points times seeds
 
 _ALGORITHMS = ("ring", "tree", "nvls", "nvls-tree", "sharp", "nvls-sharp", "pat", "direct")
 _SECTIONS = ("spec", "job", "run", "cost")

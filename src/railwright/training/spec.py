@@ -20,12 +20,13 @@ from railwright.base.document import (
 )
 from railwright.base.errors import RailwrightError
 from railwright.base.files import PathLike, read_text
+from railwright.base.limits import MOST_GPUS, MOST_TOKENS
 from railwright.base.units import parse_count, parse_time_s
 from railwright.catalog.entries import Model
 from railwright.catalog.model_spec import model_of
 from railwright.catalog.sections import Catalog
 
-Degree = Annotated[Count, Field(le=2**20)]
+Degree = Annotated[Count, Field(le=MOST_GPUS)]
 Duration = Annotated[float, parsed_by(parse_time_s)]
 Lifetime = Annotated[Duration, Field(gt=0)]
 Dispatch = Annotated[str, one_of("dispatch", "deduplicated", "alltoall", deepep="deduplicated")]
@@ -66,8 +67,8 @@ class JobSpec(Keys):
     """The keys of a training job."""
 
     model: Any
-    seq_len: Annotated[Count, Field(le=2**26)]
-    global_batch: Annotated[Count, Field(le=2**26)]
+    seq_len: Annotated[Count, Field(le=MOST_TOKENS)]
+    global_batch: Annotated[Count, Field(le=MOST_TOKENS)]
     micro_batch: Degree = 1
     parallel: Parallel = Field(default_factory=Parallel)
     zero_stage: Annotated[

@@ -9,10 +9,8 @@ from decimal import Decimal
 from typing import Any
 
 from railwright.base.errors import RailwrightError
-from railwright.base.files import LARGEST_FILE_BYTES
+from railwright.base.limits import LARGEST_WORKBOOK_BYTES, MOST_CELLS
 from railwright.base.sheet_reader.rows import NumberCell, Row, Tab, clean_cell
-
-MOST_CELLS = 50_000_000
 
 _CELL = re.compile(rb'<(?:\w+:)?c [^<>]{0,80}?r="([A-Z]{1,3})([0-9]{1,9})"[^<>]{0,80}[^/]?>(?<!/>)')
 # The reader gives an empty cell for each of these, so they are made text before it sees them.
@@ -27,7 +25,6 @@ _LOST_CELLS = (
     ),
     (re.compile(rb' office:string-value=""(?=[^<>]{0,80}value-type="error")'), b""),  # OpenDocument
 )
-_LARGEST_WORKBOOK_BYTES = 4 * LARGEST_FILE_BYTES
 
 
 def is_workbook(members: Collection[str]) -> bool:
@@ -45,9 +42,9 @@ def workbook_tabs(name: str, content: bytes) -> list[Tab]:
             members = {member.filename: member.file_size for member in archive.infolist()}
         if not is_workbook(members):
             raise RailwrightError(f"{name}: this is a zip archive, and not a workbook. Unpack it.")
-        if sum(members.values()) > _LARGEST_WORKBOOK_BYTES:
+        if sum(members.values()) > LARGEST_WORKBOOK_BYTES:
             raise RailwrightError(
-                f"{name}: it unpacks to more than the limit of {_LARGEST_WORKBOOK_BYTES >> 30} GiB."
+                f"{name}: it unpacks to more than the limit of {LARGEST_WORKBOOK_BYTES >> 30} GiB."
             )
         if (cells := _cells_spanned(content)) > MOST_CELLS:
             raise RailwrightError(f"{name}: a tab spans {cells:,} cells, and the limit is {MOST_CELLS:,}.")

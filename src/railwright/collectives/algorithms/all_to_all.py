@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError
+from railwright.base.limits import MOST_ALL_TO_ALL_ROUTES
 from railwright.collectives.algorithms.pattern import Pattern, Steps
 from railwright.collectives.demand import Demand
 from railwright.collectives.groups import Groups
@@ -88,7 +89,7 @@ def between_domains(demand: Demand, groups: Groups, *, by_rail: bool = True) -> 
         for sign, mine, theirs in ((1, from_key, to_key), (-1, from_own, to_own)):
             out = coo_array((sign * weight, (leaf[senders], mine)), (len(leaf_port), size)).tocsr()
             into = coo_array((egress.weight, (theirs, target)), (size, len(port))).tocsr()
-            if np.bincount(out.indices, minlength=size) @ np.diff(into.indptr) > 8 * _MOST_CONNECTIONS:
+            if np.bincount(out.indices, minlength=size) @ np.diff(into.indptr) > MOST_ALL_TO_ALL_ROUTES:
                 raise RailwrightError(
                     "this all-to-all has too many routes to follow one by one. Try --routing adaptive."
                 )

@@ -8,6 +8,7 @@ from typing import Any
 from railwright.base.document import Document
 from railwright.base.errors import RailwrightError, unknown
 from railwright.base.files import PathLike, Text
+from railwright.base.limits import MOST_TOKENS
 from railwright.catalog.entries import Model
 from railwright.catalog.model_spec import model_of
 from railwright.catalog.sections import Catalog
@@ -15,8 +16,6 @@ from railwright.collectives.network import Network
 from railwright.collectives.result import Prediction, Row
 
 VALUE_BYTES = {"bf16": 2, "fp16": 2, "fp8": 1}
-
-_MOST_TOKENS = 2**26
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,8 @@ def read_request(
     model: PathLike | Mapping[str, Any], tokens: int, precision: str | None, catalog: Catalog
 ) -> Request:
     """`model` is what a training job's is: a preset, a config.json, or keys, which may be YAML in braces."""
-    if not 1 <= tokens <= _MOST_TOKENS or tokens != int(tokens):
-        raise RailwrightError(f"--tokens is {tokens}, and must be a whole number from 1 to {_MOST_TOKENS:,}.")
+    if not 1 <= tokens <= MOST_TOKENS or tokens != int(tokens):
+        raise RailwrightError(f"--tokens is {tokens}, and must be a whole number from 1 to {MOST_TOKENS:,}.")
     if precision is not None and precision.lower() not in VALUE_BYTES:
         raise unknown("precision", precision, VALUE_BYTES)
     if isinstance(model, str) and model.lstrip().startswith("{"):

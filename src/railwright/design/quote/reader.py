@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from railwright.base.errors import RailwrightError, at, listed, quoted
 from railwright.base.files import PathLike
+from railwright.base.limits import MOST_QUOTE_LINES
 from railwright.base.numerals import ONE_GROUP, read_quantity
 from railwright.base.sheet_reader import read_tabs
 from railwright.base.sheet_reader.rows import Row, Tab, number_or_text, refuse_formula_errors
@@ -17,7 +18,6 @@ from railwright.catalog import price_sheet
 from railwright.catalog.price_sheet import common_currency, key_without_currency, row_price, stated_currency
 from railwright.catalog.prices import WrittenPrice
 
-_MOST_LINES = 20_000
 _LONGEST_TEXT = 500  # of a cell that is searched
 _NUMBER_TITLE = re.compile(
     r"(?:mfr|mfg|manufacturers?|vendor|supplier|nvidia|mellanox|legacy|oem|our|hersteller)*"
@@ -127,8 +127,8 @@ def read_quote(path: PathLike) -> Quote:
 
 
 def _place(tab: Tab, row: Row) -> str:
-    if row.line > _MOST_LINES:
-        raise RailwrightError(f"{tab.name}: a quote may have at most {_MOST_LINES:,} lines.")
+    if row.line > MOST_QUOTE_LINES:
+        raise RailwrightError(f"{tab.name}: a quote may have at most {MOST_QUOTE_LINES:,} lines.")
     return f"{tab.name}:{row.line}"
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from railwright.base.limits import MOST_DIRECT_SWITCHES
 from railwright.design.topologies.section import ReservedPorts, Section, reserve_ports
 from railwright.fabric.table import Ints
-
-MOST_SWITCHES = 65536
 
 
 def assign_nodes(section: Section, per_switch: int) -> tuple[Ints, Ints]:
@@ -31,9 +30,10 @@ def spare_ports(
 
 
 def check_size(section: Section, switches: int) -> None:
-    """Refuse a design with more than `MOST_SWITCHES` switches."""
-    if switches > MOST_SWITCHES:
+    """Refuse a design with more than `MOST_DIRECT_SWITCHES` switches."""
+    if switches > MOST_DIRECT_SWITCHES:
         section.plan.refuse(
             section.plan.size_keys,
-            f"these GPUs need {switches:,} switches, and this topology is limited to {MOST_SWITCHES:,}.",
+            f"these GPUs need {switches:,} switches, "
+            f"and this topology is limited to {MOST_DIRECT_SWITCHES:,}.",
         )

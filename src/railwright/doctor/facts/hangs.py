@@ -11,6 +11,7 @@ from enum import Enum
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
+from railwright.base.limits import MOST_RANKS
 from railwright.doctor.facts.case import Case, once_per_case
 from railwright.records.progress import WORLD, Operation, State
 from railwright.snapshot.job import Job
@@ -21,7 +22,6 @@ _REPORTS_PER_SILENT = 7  # with fewer, the evidence is more likely a part of the
 _REPORTS_FOR_ONE_SILENT = 3
 _WIDEST_UNNAMED_GROUP = 16  # sequence numbers further apart are those of different groups
 _TIMEOUTS_APART_S = 60  # those of the ranks in one collective
-_MOST_RANKS = 2**20
 
 
 class Reason(Enum):
@@ -244,7 +244,7 @@ class Hang:
             part, whole = sorted(wait.call.elements or (0, 0))
             if is_world and wait.call.name in ("ALLGATHER", "REDUCESCATTER") and 0 < part < whole:
                 stated = stated or whole // part
-        return stated if stated and stated <= _MOST_RANKS else None
+        return stated if stated and stated <= MOST_RANKS else None
 
     @cached_property
     def heard(self) -> set[int]:
@@ -254,7 +254,7 @@ class Hang:
     @cached_property
     def unheard(self) -> list[int]:
         """The ranks that must exist, and of which there is no report."""
-        size = max(self.size or 0, min(_MOST_RANKS, max(self.heard, default=-1) + 1))
+        size = max(self.size or 0, min(MOST_RANKS, max(self.heard, default=-1) + 1))
         return [rank for rank in range(size) if rank not in self.heard]
 
     def _silent(self) -> Iterator[Suspect]:

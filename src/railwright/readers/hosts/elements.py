@@ -9,9 +9,8 @@ from xml.sax.xmlreader import AttributesImpl
 
 from defusedxml.expatreader import create_parser
 
+from railwright.base.limits import DEEPEST_XML
 from railwright.readers.format import Source
-
-_MAX_DEPTH = 64  # real files nest less than 10 deep
 
 _PROLOGUE = re.compile(r"\s*(?:<\?xml[^>]*>|<!DOCTYPE[^>\[]*>)\s*")
 _LONGEST_PROLOGUE = 200  # lines
@@ -44,8 +43,8 @@ class _Builder(ContentHandler):
         self.open: list[Element] = []
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:
-        if len(self.open) >= _MAX_DEPTH:
-            raise SAXException(f"nested more than {_MAX_DEPTH} deep")
+        if len(self.open) >= DEEPEST_XML:
+            raise SAXException(f"nested more than {DEEPEST_XML} deep")
         element = Element(self.line, name, dict(attrs.items()))
         if self.open:
             self.open[-1].children.append(element)

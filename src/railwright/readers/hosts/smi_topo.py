@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 
 from railwright.base.errors import listed
-from railwright.readers.format import LONGEST_LINE, Format, Parsed, Source
+from railwright.base.limits import LONGEST_LINE
+from railwright.readers.format import Format, Parsed, Source
 from railwright.records.topology import GPU_NAME, GpuTopology, TopoDevice, TopoMatrix
 
 _CELL = re.compile(r"X|NV[0-9]{1,3}|PIX|PXB|PHB|NODE|SYS|SOC|C2C")

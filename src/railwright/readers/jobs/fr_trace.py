@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from railwright.base.limits import MOST_RANKS
 from railwright.readers.format import Format, Parsed, Source
 from railwright.readers.jobs.operations import operation_name
 from railwright.records.progress import WORLD, JobProgress, Operation, Progress, State
@@ -31,7 +32,6 @@ _ASPECTS = {
     "COLLECTIVE_DTYPE_MISMATCH": "types",
 }
 _LONGEST_TEXT = 300
-_MOST_RANKS = 2**20
 
 
 @dataclass
@@ -57,7 +57,7 @@ class _Block:
     def members(self) -> tuple[int, ...]:
         """Before 2.6 it prints only their number."""
         expected = self.fields.get("expected ranks", "")
-        if self.group == WORLD and re.fullmatch(_N, expected) and int(expected) <= _MOST_RANKS:
+        if self.group == WORLD and re.fullmatch(_N, expected) and int(expected) <= MOST_RANKS:
             return tuple(range(int(expected)))
         return _ranks(expected)
 

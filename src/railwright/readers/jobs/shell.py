@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from railwright.base.limits import LONGEST_LINE
 from railwright.base.secret_filter import is_secret_name, without_secrets
-from railwright.readers.format import LONGEST_LINE
 from railwright.readers.jobs.settings import matters
 from railwright.records.settings import How, Setting
 

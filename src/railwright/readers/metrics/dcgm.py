@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from railwright.base.limits import MOST_NODE_GPUS
 from railwright.readers.metrics.names import METRICS
 from railwright.readers.metrics.values import gauges_in, number_in
 from railwright.records.gpus import GpuReport, GpuState
@@ -12,7 +13,6 @@ from railwright.records.metrics import LastXids, Sample, ScrapedGpus
 from railwright.records.pci import full_address
 
 _FIRST_BLANK = 0x7FFFFFF0  # DCGM_INT32_BLANK. Those of 64 bits and of floats are larger still.
-_MOST_GPUS = 64
 # NVML's nvmlClocksEventReasons, from the lowest bit, in the words of `nvidia-smi -q`.
 _CLOCK_EVENTS = (
     *("idle", "applications_clocks_setting", "sw_power_cap", "hw_slowdown", "sync_boost"),
@@ -25,7 +25,7 @@ def gpu_records(samples: list[Sample]) -> Iterator[object]:
     by_gpu = defaultdict(list)
     for sample in samples:
         index = number_in(sample.labels, "gpu")
-        if index is not None and index < _MOST_GPUS and 0 <= sample.value < _FIRST_BLANK:
+        if index is not None and index < MOST_NODE_GPUS and 0 <= sample.value < _FIRST_BLANK:
             by_gpu[index].append(sample)
     if not by_gpu:
         return

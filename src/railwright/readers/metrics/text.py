@@ -8,7 +8,8 @@ from typing import Any
 from prometheus_client.parser import text_string_to_metric_families
 
 from railwright.base.errors import quoted
-from railwright.readers.format import LONGEST_LINE, Format, Parsed, Source
+from railwright.base.limits import LONGEST_LINE
+from railwright.readers.format import Format, Parsed, Source
 from railwright.readers.metrics.names import DCGM, INFINIBAND, METRICS, NODE, UFM
 from railwright.readers.metrics.scrapes import CLOCK, Scrapes, time_of
 from railwright.readers.metrics.values import host_in, host_named

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from railwright.base.errors import quoted
 from railwright.base.hostlist import name_shape
-from railwright.readers.format import LONGEST_LINE
+from railwright.base.limits import LONGEST_LINE
 from railwright.readers.ports.blocks import Account
 
 TEXT = r"(?:\S+(?: \S+){0,24}?)?"  # a few words, or none

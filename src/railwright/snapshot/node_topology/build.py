@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from railwright.base.errors import RailwrightError, quoted
+from railwright.base.limits import MOST_NODE_GPUS, MOST_NODE_NICS
 from railwright.catalog.entries import Node
 from railwright.catalog.node_topology import build_node_topology
 from railwright.catalog.sections import Catalog
@@ -19,9 +20,6 @@ from railwright.snapshot.node_topology.from_nccl import layout_of_system
 from railwright.snapshot.node_topology.hardware import MODELS, Hardware, hardware_of
 from railwright.snapshot.node_topology.layout import Layout, records
 from railwright.snapshot.node_topology.links import nvlink_links, tree_links
-
-MOST_GPUS = 64  # as for a node in the catalogue
-MOST_NICS = 1024  # virtual functions included
 
 _USUAL_CPUS = 2
 
@@ -98,7 +96,11 @@ def _best_layout(readings: Sequence[Reading[Any]], cpus: int) -> Layout | None:
         places_nics, has_nvlinks = layout.placed and bool(layout.nics), layout.nvlinks is not None
         return len(layout.gpus), places_nics, has_names, has_nvlinks, layout.placed, has_speeds
 
-    usable = [one for one in layouts if one and 0 < len(one.gpus) <= MOST_GPUS and len(one.nics) <= MOST_NICS]
+    usable = [
+        one
+        for one in layouts
+        if one and 0 < len(one.gpus) <= MOST_NODE_GPUS and len(one.nics) <= MOST_NODE_NICS
+    ]
     return max(usable, key=detail, default=None)
 
 
