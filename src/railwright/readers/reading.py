@@ -34,6 +34,7 @@ FORMATS = (
 
 _LONGEST_SKIPPED = 300
 _HEADER_LINES = 8
+_OPENING_CHARACTERS = 600
 
 
 def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Readings:
@@ -54,7 +55,7 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
         logged: set[int] = set()
         matches: dict[int, object] = {}  # several formats may share a signature
         explained_by = None  # a bulky format's signature. One JSON document may answer several commands.
-        for format in sorted(formats, key=lambda format: not format.is_bulky):
+        for format in _likeliest_first(formats, source):
             if explained_by not in (None, format.signature):
                 continue
             if id(format.signature) not in matches:
@@ -78,6 +79,16 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
             )
     readings.skipped.sort()
     return readings
+
+
+def _likeliest_first(formats: Iterable[Format], source: Source) -> list[Format]:
+    """The bulky formats that the text opens with, then the other bulky ones, then the rest."""
+    opening = source.text[:_OPENING_CHARACTERS]
+    bulky = [format for format in formats if format.is_bulky]
+    signatures = {id(format.signature): format.signature for format in bulky}
+    absent = {key for key, signature in signatures.items() if not signature.search(opening)}
+    bulky.sort(key=lambda format: id(format.signature) in absent)
+    return bulky + [format for format in formats if not format.is_bulky]
 
 
 def _readings(format: Format, source: Source, parsed: Parsed[Any], time: Time | None) -> list[Reading[Any]]:

@@ -15,7 +15,7 @@ from railwright.records.pci import PciDevices, PciExcerpt, PciFunction, address_
 _CLASS = r"([A-Z0-9][A-Za-z0-9 /+()-]{1,60}?)(?: \[([0-9a-f]{4})\])?: "
 _HEADING = re.compile(r"((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) " + _CLASS + "(.+)")
 _SUFFIX = re.compile(r" \((?:rev [0-9a-f]{2}\)|prog-if ).*")
-_ERROR = re.compile(r"(?:lspci|pcilib): ")
+_ERRORS = ("lspci: ", "pcilib: ")
 _BEFORE_REGISTER = re.compile(r"(?=(?:LnkCap|LnkSta|ACSCtl):)")
 _VENDOR_OPTION = re.compile(r" -\w*d ?(?:0x)?([0-9a-f]{4}):")
 _LONGEST_LABEL = 60  # of a line in which a script echoes an address
@@ -35,9 +35,10 @@ _HEADING_SIGNATURE = r"\.(?<=[0-9a-f]{2}:[0-9a-f]{2}\.)[0-7] " + _CLASS
 _DETAIL_SIGNATURE = rf"[^\n]{{0,400}}+\n\s{{0,80}}(?:{SECTION}|{REGISTER})"
 
 
-_FIRST_LINE = re.compile(r"\n(?=(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] " + _CLASS + r"[^\n]*\S)")
-_SERIAL = re.compile(r"(Serial [Nn]umber:?) [\w -]*")  # not read, and all that differs among identical hosts
+_GAP = re.compile(r"\n\n(?=(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] " + _CLASS + r"[^\n]*\S)")
+_SERIAL = re.compile(r"(Serial [Nn]umber:?) [\w -]*")  # not read, and different on every host
 _CACHED_FUNCTIONS = 8192
+_CACHED_LINES = 16384
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,21 @@ class _Entry:
 
 
 def _blocks(source: Source) -> Iterator[tuple[str, Sequence[int]]]:
-    """Split the text before each unindented function heading."""
+    """Split the text at each blank line before a function's heading."""
     text, first, start = _SERIAL.sub(r"\1", source.text), 0, 0
-    for end in (*(found.start() for found in _FIRST_LINE.finditer(text)), len(text)):
+    for end in (*(found.start() for found in _GAP.finditer(text)), len(text)):
         count = text.count("\n", start, end) + 1
         numbers = source.numbers[first : first + count]
         yield text[start:end], numbers if isinstance(numbers, range) else tuple(numbers)
-        first, start = first + count, end + 1
+        first, start = first + count + 1, end + 2
+
+
+@lru_cache(_CACHED_LINES)
+def _cut(raw: str) -> tuple[str, int, str, tuple[str, ...], re.Match[str] | None]:
+    """A line with single spaces, its indent, its label and the registers after that, and its heading."""
+    line, raw = " ".join(raw.split()), raw.expandtabs()
+    label, *registers = (piece.strip() for piece in _BEFORE_REGISTER.split(line))
+    return line, len(raw) - len(raw.lstrip()), label, tuple(registers), _HEADING.fullmatch(label)
 
 
 @lru_cache(_CACHED_FUNCTIONS)
@@ -63,14 +72,12 @@ def _read(text: str, numbers: Sequence[int]) -> tuple[tuple[_Entry, ...], tuple[
     drafts: list[tuple[PciFunction, Details]] = []
     errors, details = [], None
     for number, raw in Source("", text.split("\n"), numbers):
-        if not (line := " ".join(raw.split())):
+        line, indent, label, registers, heading = _cut(raw)
+        if not line:
             continue
-        raw = raw.expandtabs()
-        indent = len(raw) - len(raw.lstrip())
-        label, *registers = (piece.strip() for piece in _BEFORE_REGISTER.split(line))
-        if found := _HEADING.fullmatch(label):
-            drafts.append((_function(number, found), details := Details()))
-        elif _ERROR.match(line):
+        if heading:
+            drafts.append((_function(number, heading), details := Details()))
+        elif line.startswith(_ERRORS):
             errors.append(number)
         # An odd line deep in a capability is skipped; one at the margin is another tool's.
         elif not registers and details and (details.take(number, line, indent) or details.holds(indent)):

@@ -1,6 +1,8 @@
 """The lines that `lspci -v`, `-vv` and `-vvv` print under a function."""
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from railwright.records.pci import PciLink
@@ -13,6 +15,7 @@ SECTION = (
 )
 REGISTER = r"(?:Dev|Lnk|Slt|Root|ACS|ATS|UE|CE)(?:Cap|Ctl|Sta|Msk|Svrt)[23]?:"
 
+_CACHED_LINES = 8192  # a host has about 1,000 different ones
 _LOST_WIDTH = 63  # a device that has fallen off the bus answers with all ones
 _START = re.compile(f"{SECTION}|{REGISTER}")
 _HEX_DUMP = re.compile(r"[0-9a-f]{1,2}0:(?: [0-9a-f]{2}){16}$")
@@ -53,8 +56,8 @@ class Details:
 
     def take(self, number: int, line: str, indent: int) -> bool:
         """Read a line whose spaces are collapsed. Return False if it is not about this function."""
-        if _START.match(line):
-            self._register = line.partition(":")[0]
+        if register := _register_of(line):
+            self._register = register
             if not self._in_capabilities or line.startswith(("Capabilities", "Kernel")):
                 self._indent = indent
             self._in_capabilities |= line.startswith("Capabilities")
@@ -91,10 +94,10 @@ class Details:
                 self._set(name, int(found[1]), number)
         if register == "Kernel driver in use":
             self._set("driver", line.partition(": ")[2] or None, number)
-        elif register == "ATSCtl" and (sign := dict(_FLAG.findall(line)).get("Enable")):
+        elif register == "ATSCtl" and (sign := _signs(line).get("Enable")):
             self._set("ats_enabled", sign == "+", number)
         elif register in _FLAG_SETS:
-            (name, needed), flags = _FLAG_SETS[register], dict(_FLAG.findall(line))
+            (name, needed), flags = _FLAG_SETS[register], _signs(line)
             if needed in flags:
                 self._set(name, tuple(flag for flag, sign in flags.items() if sign == "+"), number)
             else:
@@ -120,6 +123,19 @@ class Details:
             self.warnings.append((number, "lspci could not read this function; it may have left the bus."))
 
 
+@lru_cache(_CACHED_LINES)
+def _register_of(line: str) -> str | None:
+    """The register or section that a line starts, if it starts one."""
+    return line.partition(":")[0] if _START.match(line) else None
+
+
+@lru_cache(_CACHED_LINES)
+def _signs(line: str) -> Mapping[str, str]:
+    """The + or - of each flag on a line."""
+    return dict(_FLAG.findall(line))
+
+
+@lru_cache(_CACHED_LINES)
 def _is_nested(line: str, deeper: bool) -> bool:
     """Whether a line continues a register. Without indentation, only flags and payload sizes show that."""
     if line.startswith("MaxPayload"):

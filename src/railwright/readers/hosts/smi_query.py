@@ -24,10 +24,11 @@ class _Block:
 
 
 @lru_cache(8192)
-def _cut(raw: str) -> tuple[str, int, re.Match[str] | None]:
-    """A line with single spaces, its indent, and its name and value. Most lines recur for every GPU."""
+def _cut(raw: str) -> tuple[str, int, str, str | None]:
+    """A line with single spaces, its indent, its name and any value. Most lines recur for every GPU."""
     line, raw = " ".join(raw.split()), raw.expandtabs()
-    return line, len(raw) - len(raw.lstrip()), _ENTRY.fullmatch(line)
+    name, value = entry.groups("") if (entry := _ENTRY.fullmatch(line)) else ("", "")
+    return line, len(raw) - len(raw.lstrip()), name, value if " :" in line else None
 
 
 def parse(source: Source) -> Parsed[GpuQuery] | None:
@@ -35,35 +36,37 @@ def parse(source: Source) -> Parsed[GpuQuery] | None:
     lines: set[int] = set()
     warnings: list[tuple[int, str]] = []
     gpu = None
-    path: list[tuple[int, str]] = []  # the indent and name of each open section
+    path: list[tuple[int, str]] = []  # the indent and path of each open section
     headings: list[int] = []  # understood only once a value follows, as any short line looks like one
     in_head = False
     for number, raw in source:
-        line, indent, entry = _cut(raw)
+        line, indent, name, value = _cut(raw)
         if not line:
             continue
-        if _BANNER.fullmatch(line):
+        if line[0] == "=" and _BANNER.fullmatch(line):
             runs.append((_Block(number), []))
             gpu, in_head = None, True
         elif in_head and (found := _HEAD.fullmatch(line)):
             runs[-1][0].values[found[1]] = number, found[2]
-        elif found := _GPU.fullmatch(line):
+        elif value is None and (found := _GPU.fullmatch(line)):
             if not runs or any(other.address == found[1] for other in runs[-1][1][:64]):
                 runs.append((_Block(number), []))
             runs[-1][1].append(gpu := _Block(number, found[1], indent))
             path, headings, in_head = [], [], False
         elif gpu and indent > gpu.indent:
-            if not (found := entry):
+            if not name:
                 continue
-            path = [section for section in path[:_DEEPEST] if section[0] < indent]
-            if " :" not in line:
-                path.append((indent, found[1]))
+            while path and (path[-1][0] >= indent or len(path) > _DEEPEST):
+                path.pop()
+            key = f"{path[-1][1]}/{name}" if path else name
+            if value is None:
+                path.append((indent, key))
                 headings.append(number)
                 continue
-            key = "/".join([*(name for _, name in path), found[1]])
-            gpu.values.setdefault(key, (number, found[2] or ""))
-            lines.update(headings)
-            headings = []
+            gpu.values.setdefault(key, (number, value))
+            if headings:
+                lines.update(headings)
+                headings = []
         else:
             gpu = None
             continue

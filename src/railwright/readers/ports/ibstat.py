@@ -90,4 +90,5 @@ FORMAT = Format(
     "real output",
     re.compile(r"'(?:(?<=CA ')|(?<=CA: ')|(?<=IB device ')| IB device can't)"),
     parse,
+    is_bulky=True,
 )

@@ -85,4 +85,5 @@ FORMAT = Format(
     "real output",
     re.compile(r" Info(?: \(PCIe\))?\s{1,200}-{8}"),
     parse,
+    is_bulky=True,
 )
