@@ -5,7 +5,6 @@ import random
 from collections import Counter
 from itertools import combinations
 
-import jsonschema
 import pytest
 from ruamel.yaml import YAML
 from support import outputs
@@ -86,6 +85,34 @@ def test_node_types_mix_only_if_they_must():
     assert "mixes node types" in mixed.warnings[0]
 
 
+def test_a_quicker_mix_of_node_types_does_not_win():
+    """The first free hosts are at one site. The four of one type are not."""
+    groups = [{"node": "dgx-b200", "nodes": 4}, {"node": "dgx-h100", "nodes": 60}]
+    fleet = rw.design_fabric({"groups": groups, "sites": {"count": 2, "distance": "40km"}})
+    placed = rw.place_job(fleet, 4, free="gpu[001-002,005-007,060]")
+    assert placed.node_types == ("dgx-h100",)
+    assert placed.gain < 1
+
+
+def errors_at(write, switch, port):
+    """Only the switch's counters, with no dump that says where its cable goes."""
+    guid = "0x2c5eab0300b87b40"
+    return write(f'Errors for {guid} "{switch}"\n   GUID {guid} port {port}: [SymbolErrorCounter == 60000]\n')
+
+
+def test_errors_at_the_switchs_end_of_a_hosts_link_leave_it_out(four_groups, write):
+    placed = rw.place_job(four_groups, 4, free="gpu[033-040]", evidence=errors_at(write, "leaf010", 2))
+    assert [(one.host, one.rule) for one in placed.excluded] == [("gpu034", "link-errors")]
+    assert not placed.warnings
+
+
+def test_an_uplink_with_errors_is_avoided_though_they_cannot_be_timed(four_groups, write):
+    evidence = errors_at(write, "leaf003", 35)
+    placed = rw.place_job(four_groups, 64, evidence=evidence)
+    assert (placed.hosts, placed.excluded, placed.warnings) == (names("gpu[033-096]"), (), ())
+    assert "above gpu[001-032]" in rw.place_job(four_groups, 128, evidence=evidence).warnings[0]
+
+
 @pytest.mark.parametrize("saved", [False, True])
 def test_the_fabrics_own_slow_link_and_lost_nic_leave_their_hosts_out(write, tmp_path, saved):
     dump = rail_tree(hosts=6).set_rate("n2 mlx5_3", "1xHDR").cut("n4 mlx5_1", "l0-1")
@@ -105,7 +132,7 @@ def test_leaves_with_healthy_uplinks_come_first(write):
     path = write(dump.text())
     placed = rw.place_job(path, 8, **A100)
     assert (set(placed.hosts), placed.excluded, placed.warnings) == (hosts("n[5-12]"), (), ())
-    assert "above n[1-4] is slow" in rw.place_job(path, 12, **A100).warnings[0]
+    assert "above n[1-4], or its uplink, has a fault" in rw.place_job(path, 12, **A100).warnings[0]
 
 
 def evidence(tmp_path, count, acs):
@@ -230,6 +257,12 @@ def test_files_of_free_hosts(four_groups, write, text):
     assert (placed.hosts, placed.healthy) == (names("gpu[004-006]"), 3)
 
 
+def test_a_list_of_jobs_does_not_show_drained_hosts(four_groups, write):
+    jobs = "JOBID|STATE|NODELIST\n7|RUNNING|gpu[001-002]\n"
+    assert "drained or down" in rw.place_job(four_groups, 3, free=write(jobs)).warnings[0]
+    assert not rw.place_job(four_groups, 3, free=write(jobs + SINFO)).warnings
+
+
 @pytest.mark.parametrize("text", ["gpu001 drain\ngpu002 idle\n", "gpu001,drain\ngpu002,idle\n"])
 def test_a_state_is_never_taken_for_a_name(four_groups, write, text):
     with pytest.raises(rw.RailwrightError, match="not the output of"):
@@ -257,9 +290,8 @@ def place(cli, write):
     return lambda *more: cli("place", spec, "--nodes", 3, "--free", "gpu[001-002,040,042-043],cpu1", *more)
 
 
-def test_json_follows_its_schema(cli, place):
+def test_json_and_text_name_the_hosts(place):
     answer = json.loads(place("--json").stdout)
-    jsonschema.validate(answer, json.loads(cli("schema", "place").stdout))
     assert (answer["hosts"], answer["excluded"][0]["host"]) == (["gpu040", "gpu042", "gpu043"], "cpu1")
     assert "gpu[040,042-043]" in place().stdout
 

@@ -59,7 +59,7 @@ def place_job(
     fabric, snapshot = load_with_evidence(fabric, paths, node, catalog)
     place(fabric, Health.of(fabric))  # refuses a fabric that does not say what is inside its hosts
     case = Case(snapshot, fabric, job=job, routing=routing, ignored=ignored)
-    names, excluded = free_hosts(fabric, free)
+    names, excluded, warnings = free_hosts(fabric, free)
     tree, faults = tree_of(fabric), faults_in(case, list(names))
     loose = {host: ("port-down", "It has no cable to a switch.") for host in names if host not in tree.units}
     sick = loose | faults.sick
@@ -78,6 +78,7 @@ def place_job(
         dict.fromkeys(fabric.node_topologies[tree.positions[host].node_type].node for host in hosts)
     )
     gpus = tuple(fabric.host_gpus[list(hosts)].tolist())
+    warnings += [*faults.warnings, *_warnings(tree, faults, {host: names[host] for host in hosts})]
     work = "an all-reduce of 8G" if job is None else "a step of the training job"
     return Allocation(
         hosts=tuple(names[host] for host in hosts),
@@ -93,7 +94,7 @@ def place_job(
         first_free=tuple(names[host] for host in first),
         first_free_time_s=first_s,
         gain=1.0 if gain and 1 / NOTICEABLE < gain < NOTICEABLE else gain,
-        warnings=(*faults.warnings, *_warnings(tree, faults, {host: names[host] for host in hosts})),
+        warnings=tuple(warnings),
         assumptions=(
             f"Routing is {judge.routing}, and no other job shares the fabric.",
             "Hosts are healthy unless the evidence or the wiring shows a fault."
@@ -108,13 +109,7 @@ class _Judge:
 
     def __init__(self, case: Case, tree: Tree, faults: Faults, nodes: int) -> None:
         assert case.fabric
-        self._case, self._fabric, self._tree, self._faults, self._nodes = (
-            case,
-            case.fabric,
-            tree,
-            faults,
-            nodes,
-        )
+        self._fabric, self._tree, self._faults, self._nodes = case.fabric, tree, faults, nodes
         self._workload = None if case.job is None else read_job(case.job, catalog_of(case.fabric))
         one_host = [self._fabric.hosts.name[self._fabric.host_gpus.argmax()]]
         self._timer = Timer(case, None if self._workload else Collective(), hosts=one_host)
@@ -127,14 +122,18 @@ class _Judge:
         for host in healthy:
             by_type[self._tree.positions[host].node_type].append(host)
         pools = sorted((hosts for hosts in by_type.values() if len(hosts) >= self._nodes), key=len)
-        choices = [one for pool in pools for one in self._choices(pool) if self.time_s(one) is not None]
-        choices = [*(choices or self._choices(healthy)), tuple(healthy[: self._nodes])]
-        times = {one: time_s for one in choices if (time_s := self.time_s(one)) is not None}
+        times = self._times(pools) or self._times([healthy])
         if not times:
             most = max(Counter(self._tree.positions[host].zone for host in healthy).values())
             spread = f" One network has at most {counted(most, 'healthy free host')}."
             raise RailwrightError(f"{self._errors[0]}{spread if most < self._nodes else ''}")
         return next(one for one, time_s in times.items() if time_s <= NOTICEABLE * min(times.values()))
+
+    def _times(self, pools: list[list[int]]) -> dict[tuple[int, ...], float]:
+        """Each pool's choices and then its first hosts, where the job can run."""
+        choices = [one for pool in pools for one in self._choices(pool)]
+        choices += [tuple(pool[: self._nodes]) for pool in pools]
+        return {one: time_s for one in choices if (time_s := self.time_s(one)) is not None}
 
     def _choices(self, pool: list[int]) -> Iterator[tuple[int, ...]]:
         groups, node_gpus = [], set(self._fabric.host_gpus[pool].tolist())
@@ -188,8 +187,8 @@ def _warnings(tree: Tree, faults: Faults, chosen: dict[int, str]) -> Iterator[st
     weak = {unit for unit in units if not faults.weak_switches.isdisjoint(tree.switches[unit])}
     if weak and len(units) > 1:
         names = [name for host, name in chosen.items() if tree.units[host] in weak]
-        yield f"A link between switches above {hostlist.brief(names)} is slow, lossy or lost."
+        yield f"A switch above {hostlist.brief(names)}, or its uplink, has a fault. See `railwright doctor`."
     if len({tree.positions[host].node_type for host in chosen}) > 1:
-        yield "The job mixes node types, as no one type has enough hosts that are as quick."
+        yield "The job mixes node types, as no one type has enough healthy free hosts to run it."
     if (zones := len({tree.positions[host].zone for host in chosen})) > 1:
         yield f"The job spans {zones} sites or subnets."

@@ -13,13 +13,14 @@ from railwright.collectives.job import place
 from railwright.doctor.decision.hosts import reaches_gpus
 from railwright.doctor.diagnose import examine
 from railwright.doctor.effects import Choice, Effect, SlowLink, depends_on_routing
-from railwright.doctor.facts.absent import absent_hosts
 from railwright.doctor.facts.case import Case
 from railwright.doctor.impact.applying import health_with
+from railwright.doctor.impact.reach import Reach, reach_of
 from railwright.doctor.impact.restoring import restored
 from railwright.doctor.merging import Role
 from railwright.doctor.rule import Hit, Origin
 from railwright.fabric.health import Health
+from railwright.fabric.model import Fabric
 from railwright.fabric.table import NONE
 from railwright.snapshot.rates import is_slow
 
@@ -32,7 +33,7 @@ class Faults:
 
     sick: dict[int, tuple[str, str]]  # by host: a rule, and what it found
     tolerated: dict[str, list[int]]  # findings that are no reason to leave their hosts out
-    weak_switches: set[int]  # whose link to a switch that is no lower is slow, lossy or lost
+    weak_switches: set[int]  # which have a fault, or a faulty link to a switch that is no lower
     effects: tuple[Effect, ...]
     warnings: tuple[str, ...]
 
@@ -40,35 +41,45 @@ class Faults:
 def faults_in(case: Case, free: Sequence[int]) -> Faults:
     """The faults that the wiring and the evidence show. A silenced one still slows a job, so it counts."""
     assert case.locator
+    locator = case.locator
     hits = sorted(_hits(case), key=lambda pair: pair[1].severity != "error")
-    located = [(rule, hit, case.locator.host(hit.host)) for rule, hit in hits if reaches_gpus(case, hit)]
-    affected = defaultdict(set)
-    for _, hit, host in located:
-        affected[hit.summary].add(host)
+    reaches = [(rule, hit, reach_of(case, rule, hit)) for rule, hit in hits if reaches_gpus(case, hit)]
+    affected: dict[str, set[int | None]] = defaultdict(set)
+    for _, hit, reach in reaches:
+        affected[hit.summary].update(map(locator.host, reach.hosts))
     everywhere = {summary for summary, hosts in affected.items() if hosts.issuperset(free)}
 
     sick: dict[int, tuple[str, str]] = {}
+    weak: set[int] = set()
     tolerated = defaultdict(list)
     unplaced: dict[str, list[str]] = defaultdict(list)
-    for rule, hit, host in located:
-        if host is None:
-            if hit.host or not any(map(depends_on_routing, hit.effects)):
-                unplaced[rule] += [hit.host] if hit.host else []
-        elif _is_tolerable(hit, hit.summary in everywhere):
-            tolerated[f"({rule}) {hit.summary}"].append(host)
-        else:
-            sick.setdefault(host, (rule, f"{hit.part}: {hit.summary}" if hit.part else hit.summary))
+    for rule, hit, reach in reaches:
+        is_tolerable = _is_tolerable(hit, hit.summary in everywhere)
+        found = f"{hit.part}: {hit.summary}" if hit.part else hit.summary
+        if not is_tolerable:
+            weak |= _lower_switches(locator.fabric, reach)
+        if not (reach.hosts or reach.switches or any(map(depends_on_routing, hit.effects))):
+            unplaced.setdefault(rule, [])
+        for name in reach.hosts:
+            if (host := locator.host(name)) is None:
+                unplaced[rule].append(name)
+            elif reach.leaf is not None and not reach.stops_job:
+                tolerated[f"({rule}) {found}"].append(host)
+            elif is_tolerable and not reach.stops_job:
+                tolerated[f"({rule}) {hit.summary}"].append(host)
+            else:
+                sick.setdefault(host, (rule, found))
     warnings = list(case.snapshot.unread)
     for rule, names in unplaced.items():
-        where = f"{hostlist.brief(names)}, which the fabric lacks" if names else "no host"
+        where = f"{hostlist.brief(names)}, which the fabric lacks" if names else "no host, leaf or link"
         warnings.append(f"A finding of {rule} names {where}, so it leaves none out. See `railwright doctor`.")
 
     effects = tuple({one: None for _, hit in hits for one in _lasting_effects(hit)})
     try:
-        weak = _weak_switches(case, effects) if effects else set()
+        weak |= _slowed_switches(case, effects) if effects else set()
     except RailwrightError as error:
         warnings.append(f"The times leave out the faults: {error}")
-        weak, effects = set(), ()
+        effects = ()
     return Faults(sick, tolerated, weak, effects, tuple(warnings))
 
 
@@ -85,9 +96,6 @@ def _hits(case: Case) -> Iterator[tuple[str, Hit]]:
                 yield fault.finding.rule, hit
     if not case.snapshot.cabling:
         yield from (one for one in _saved_faults(case) if one[0] not in case.ignored)
-    elif "host-missing" not in case.ignored:  # its hit names a dead leaf, and not the hosts behind it
-        lost = (one.name for one in absent_hosts(case).values() if one.dead_leaves)
-        yield from (("host-missing", Hit("error", name, "", "Its leaves are missing.", ())) for name in lost)
 
 
 def _lasting_effects(hit: Hit) -> list[Effect]:
@@ -125,7 +133,16 @@ def _saved_faults(case: Case) -> Iterator[tuple[str, Hit]]:
             yield "port-down", Hit("warning", name, "", "It has fewer working links than similar hosts.", ())
 
 
-def _weak_switches(case: Case, effects: Sequence[Effect]) -> set[int]:
+def _lower_switches(fabric: Fabric, reach: Reach) -> set[int]:
+    """The leaf at fault, or the lower end of a link between switches."""
+    if reach.leaf is not None:
+        return {reach.leaf}
+    tiers = {switch: fabric.devices.tier[switch] for switch in reach.switches or ()}
+    return {switch for switch, tier in tiers.items() if tier == min(tiers.values())}
+
+
+def _slowed_switches(case: Case, effects: Sequence[Effect]) -> set[int]:
+    """The lower end of each link between switches that the model has slow, lossy or lost."""
     assert case.locator
     locator = restored(case.locator, effects, ())
     fabric = locator.fabric

@@ -34,6 +34,7 @@ class Reach:
     is_network: bool  # it spares a job on one host
     hosts: tuple[str, ...] = ()  # the jobs on these
     switches: tuple[int, int] | None = None  # the jobs that cross from one to the other, by `devices` row
+    leaf: int | None = None  # that is at fault as a whole, with `hosts` under it
     is_everywhere: bool = False
 
 
@@ -60,9 +61,10 @@ def reach_of(case: Case, rule: str, hit: Hit) -> Reach:
     devices = [locator.device(end) for end in ends or [PortId(device=hit.part)]]
     if len(devices) == 2 and devices[0] is not None and devices[1] is not None:
         return replace(reach, switches=(devices[0], devices[1]))
-    if len(devices) == 1 and devices[0] is not None:  # a leaf as a whole
+    if len(devices) == 1 and devices[0] is not None:
         under = (_leaves(case) == devices[0]).any(axis=1)
-        return replace(reach, hosts=tuple(locator.fabric.hosts.name[under].tolist()))
+        if under.any():
+            return replace(reach, hosts=tuple(locator.fabric.hosts.name[under].tolist()), leaf=devices[0])
     return reach
 
 
