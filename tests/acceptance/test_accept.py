@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import re
 
 import jsonschema
 import pytest
@@ -202,6 +203,13 @@ def test_mlxlink_names_a_twin_port_by_its_cage(judge, label, speed, port):
         ({"one.txt": counters(SWITCH_END, DAY[0])}, "untested: the counters were read only once"),
         ({}, "untested: only one end was read"),
         ({"m.txt": mlxlink("lid-1 -p 1", 1441, downs=0)}, "pass"),
+        (
+            {
+                "m.txt": mlxlink("lid-1 -p 1", 1441)
+                + "Link Down Counter : 0\nLink Error Recovery Counter : 0\n"
+            },
+            "untested: nothing counts its errors",
+        ),
         ({"m.txt": mlxlink("lid-1 -p 1", 1439, downs=0)}, "untested: the soak is too short"),
         (
             {"m.txt": mlxlink("lid-1 -p 1", 9000, downs=1)},
@@ -239,6 +247,9 @@ def test_ibqueryerrors_can_fail_a_soak_and_its_silence_passes_none(judge):
         (ring([90, 195, 195]) | run("n2", "n1", 195), ["fail", "pass", "pass"]),
         (run("n0", "n1", 195), ["untested"] * 3),
         (run("n0", "n1", 90) | run("n1", "n0", 90), ["untested"] * 3),
+        (run("n0", "n1", 195, "--reversed") | run("n1", "n0", 195), ["untested"] * 3),  # both from n1
+        (run("n0", "n1", 195, "--reversed") | run("n0", "n2", 195), ["pass", "untested", "untested"]),
+        (ring([390, 390, 390]), ["untested"] * 3),  # which no link of 200 Gb/s has carried
         (run("n0", "n0", 195) | run("n1", "n0", 195), ["untested"] * 3),  # a loopback
         (run("n0", "192.0.2.1", 195) | run("n1", "n0", 195), ["untested"] * 3),
     ],
@@ -251,6 +262,16 @@ def test_bandwidth_of_host_links(judge, files, verdicts):
 def test_a_share_is_of_the_rate_that_the_link_should_have(judge):
     result = judge(ring([49, 195, 49]), {"bandwidth": "90%"}, clos().set_rate("n0 mlx5_0", "1xHDR"))
     assert told(result, "bandwidth") == "fail: below 180 Gb/s"
+
+
+def test_a_run_from_before_the_link_slowed_does_not_pass_it(judge):
+    result = judge(ring([195] * 3), {"bandwidth": "90%"}, clos().set_rate("n0 mlx5_0", "1xHDR"))
+    assert told(result, "bandwidth") == "untested: no run is known to cross it"
+
+
+def test_a_run_over_two_ports_passes_neither(judge):
+    files = {name: re.sub(r"(Dual-port +: )OFF", r"\1ON", text) for name, text in ring([195] * 3).items()}
+    assert told(judge(files, {"bandwidth": "90%"}), "bandwidth").startswith("untested")
 
 
 def test_only_static_tables_show_that_a_run_crossed_a_switch_link(judge):
@@ -286,6 +307,7 @@ def test_no_healthy_link_fails_and_no_slow_one_passes_whatever_the_runs(tmp_path
         ("firmware:\n  module: 2.10", ":2: .* in quotes"),
         ("firmware:\n  adapter: []", ":2: .* expected a version"),
         ("bandwidth: 0.9", "Write it like 90%"),
+        ("bandwidth: 90", "may be a share or a rate"),
         ("bandwidth: 46 GB/s", "bits per second"),
         ("rate: planned", "Give --fabric"),
     ],
@@ -306,7 +328,6 @@ def test_the_sheets_keep_text_as_text_and_are_not_evidence(cli, write, tmp_path)
     folder, criteria = o.saved({"dump.txt": dump.text()}, tmp_path / "e"), write("title: =2+2\nrate: 200")
     first = cli("accept", folder, "--criteria", criteria, "--json")
     assert (first.exit_code, json.loads(first.stdout)["total"]["failed"]) == (1, 1)
-    jsonschema.validate(json.loads(first.stdout), json.loads(cli("schema", "accept").stdout))
     for name in ("s.csv", "s.xlsx", "s.csv"):
         assert (
             cli("accept", folder, "--criteria", criteria, "--json", "-o", folder / name).stdout

@@ -19,6 +19,7 @@ from railwright.doctor.grading.results import Result, link_result
 from railwright.fabric.graph import switch_graph
 from railwright.fabric.table import NONE
 from railwright.records.perftest import Run
+from railwright.snapshot.rates import is_slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,9 @@ class Flows:
         self._is_pinned = self._has_tables and routing_of(site.case) == "static"
         self._over: dict[int, list[_Flow]] = defaultdict(list)
         for flow in self._flows():
+            if any(is_slow(self._rates_gbps[row // 2], flow.result.speed) for row in flow.rows):
+                site.unplaced[flow.result.evidence.file] = None  # too quick for these links as they are now
+                continue
             for row in flow.rows:
                 self._over[row].append(flow)
         self._best = {
@@ -55,7 +59,8 @@ class Flows:
             if not (ends := self._ends(run, result)):
                 site.unplaced[reading.file] = None
                 continue
-            ways = [ends, ends[::-1]] if run.bidirectional else [ends[::-1] if run.verb == "read" else ends]
+            server_sends = (run.verb == "read") != run.is_reversed
+            ways = [ends, ends[::-1]] if run.bidirectional else [ends[::-1] if server_sends else ends]
             for source, target in ways:
                 if source is None or target is None:
                     yield _Flow(result, (ends[0] if target is None else ends[0] ^ 1,), False)
@@ -68,9 +73,9 @@ class Flows:
             yield _Flow(result, path or (source, target ^ 1), bool(path))
 
     def _ends(self, run: Run, result: Result) -> tuple[int, int | None] | None:
-        """The client's port, and the server's if the log names it. None for what may be a loopback."""
+        """The client's port, and the server's if the log names it. None for a loopback or two ports."""
         site = self._site
-        if len(result.ends) < 2 or not run.device:
+        if len(result.ends) < 2 or not run.device or run.parameters.get("dual port") == "ON":
             return None
         client, server = result.ends
         own = site.row_of(replace(client, number=run.port or 1))

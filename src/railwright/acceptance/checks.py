@@ -20,7 +20,8 @@ from railwright.snapshot.citation import Evidence
 from railwright.snapshot.counts import PortCounts
 from railwright.snapshot.rates import is_slow
 
-_ERROR_COUNTERS = (*CORRUPTION_COUNTERS, "LinkErrorRecoveryCounter", "LocalLinkIntegrityErrors")
+_RECOVERIES = "LinkErrorRecoveryCounter", "LocalLinkIntegrityErrors"  # which count only bursts of errors
+_ERROR_COUNTERS = (*CORRUPTION_COUNTERS, *_RECOVERIES)
 _ETHERNET_ERRORS = (*(name for name in CORRUPTION_COUNTERS if name.endswith("_phy")), RX_ERRORS)
 _DECISIVE_FIRST = "fail", "pass", "untested"  # any tool's failure stands, and otherwise one pass is enough
 _CONFIDENT_ERRORS = 3  # expected at the limit. A link at the limit then shows none only 5% of the time.
@@ -203,6 +204,8 @@ def _rise(port: PortCounts, names: Sequence[str], most: int, kind: str) -> _Rise
     reason = ""
     if port.was_cleared:
         reason = "the counters were cleared during the soak"
+    elif set(names) <= set(_RECOVERIES):
+        reason = "nothing counts its errors"
     elif not all(map(port.has_values, names)):
         reason = "a counter is not in every reading"
     elif any(port.counts[name].at_least for name in names if name in port.counts):
@@ -215,10 +218,12 @@ def _rise(port: PortCounts, names: Sequence[str], most: int, kind: str) -> _Rise
 def _since_cleared(site: Site, row: int, names: Sequence[str], most: int) -> Iterator[_Rise]:
     """mlxlink says how long it has counted. What it counted may be older than the soak, so it cannot fail."""
     for file, report in (one for end in site.ends_at(row) if end.reports for one in end.errors):
-        counters = [report.counters[name] for name in names if name in report.counters]
-        values = [one.value for one in counters if one.value is not None]
+        counters = {name: report.counters[name] for name in names if name in report.counters}
+        values = {name: one.value for name, one in counters.items() if one.value is not None}
         if values and report.since_clear_s is not None:
-            check = Check("pass", evidence=(Evidence(file, counters[0].line),))
-            if max(values) > most:
+            check = Check("pass", evidence=(Evidence(file, min(one.line for one in counters.values())),))
+            if max(values.values()) > most:
                 check = replace(check, verdict="untested", reason="these counts may be older than the soak")
-            yield _Rise(check, max(values), report.since_clear_s)
+            elif set(values) <= set(_RECOVERIES):
+                check = replace(check, verdict="untested", reason="nothing counts its errors")
+            yield _Rise(check, max(values.values()), report.since_clear_s)

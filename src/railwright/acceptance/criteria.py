@@ -14,6 +14,7 @@ from railwright.base.units import parse_number, parse_rate_gbps, parse_share, pa
 
 _VERSION = re.compile(r"(at least |>= ?)?(\w[\w.()+-]*)", re.IGNORECASE)
 _NUMBERS = re.compile(r"[0-9]{1,9}(?:[._][0-9]{1,9})*")
+_NUMBER = re.compile(r"[\d.,]+")
 _LOOSEST_BER = 1e-3  # no FEC corrects more, so a larger figure is a slip, such as 1e12 for 1e-12
 
 
@@ -64,6 +65,8 @@ def _ber(value: str | float) -> float | str:
 
 def _bandwidth(value: str | float) -> Bandwidth:
     least = Bandwidth(share=parse_share(value)) if "%" in str(value) else Bandwidth(parse_rate_gbps(value))
+    if least.gbps <= 100 and _NUMBER.fullmatch(str(value).strip()):
+        raise RailwrightError(f"{quoted(value)} may be a share or a rate. Write it like 90% or 370 Gb/s.")
     if not least.share and least.gbps <= 1:
         raise RailwrightError(f"{quoted(value)} is too little. Write it like 90% or 370 Gb/s.")
     return least

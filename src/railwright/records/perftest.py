@@ -44,6 +44,7 @@ class Run:
     failures: tuple[str, ...]
     failure_lines: tuple[int, ...]
     gid: int | None = None  # the local one, where it prints that
+    is_reversed: bool = False  # by `--reversed`, with which the server takes the client's part
 
     @property
     def best_gbps(self) -> float | None:

@@ -27,6 +27,7 @@ class End:
     server: str | None  # None in the server's own command, and empty where a variable hides it
     device: str | None
     port: int | None
+    is_reversed: bool
 
 
 def ends_in(line: str) -> list[End]:
@@ -66,4 +67,5 @@ def _end(arguments: list[str]) -> End:
         server if server is None or _HOST.fullmatch(server) else "",
         device if _HOST.fullmatch(device) else None,
         whole(options.get("i", 1)),
+        "--reversed" in options,
     )

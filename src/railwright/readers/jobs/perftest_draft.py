@@ -66,4 +66,5 @@ class Draft:
             tuple(text for _, text in self.failures),
             tuple(line for line, _ in self.failures),
             self.gid,
+            bool(own and own.is_reversed),
         )
