@@ -3,7 +3,9 @@
 import json
 from datetime import date, timedelta
 
+import jsonschema
 import pytest
+from ruamel.yaml import YAML
 from support import outputs as o
 from support.dumps import rail_tree
 
@@ -130,3 +132,17 @@ def test_the_terminal_lists_it_in_one_line(cli, write):
     assert result.exit_code == 0
     assert "No new fault was found." in result.output
     assert "4711 until 2099-01-01" in result.output
+
+
+@pytest.mark.parametrize(
+    "text", ["", "# none today\n", "issues:\n", "issues:\n# - where: n2\n", "issues: []\n"]
+)
+def test_a_file_may_have_no_entry(cli, write, text):
+    assert rw.diagnose(write(pod().text()), known=write(text, "known.yaml")).passed
+    jsonschema.validate(YAML().load(text) or {}, json.loads(cli("schema", "known").stdout))
+
+
+def test_the_schema_needs_a_ticket_and_an_expiry(cli):
+    validator = jsonschema.Draft202012Validator(json.loads(cli("schema", "known").stdout))
+    assert validator.is_valid({"issues": [{"where": "n2", "ticket": 7, "expires": "2099-01-01"}]})
+    assert not validator.is_valid({"issues": [{"where": "n2", "ticket": 7}]})

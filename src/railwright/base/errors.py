@@ -19,6 +19,10 @@ class UnknownNameError(RailwrightError):
     """A name that is not known. The message says what kind of name it is."""
 
 
+class EmptyFileError(RailwrightError):
+    """A file with nothing but white space in it."""
+
+
 class NoRouteError(RailwrightError):
     """One of NCCL's channels joins two NICs that no switch does, so the job cannot run."""
 

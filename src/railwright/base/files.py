@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 import webencodings
 
-from railwright.base.errors import RailwrightError
+from railwright.base.errors import EmptyFileError, RailwrightError
 from railwright.base.limits import LARGEST_FILE_BYTES
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -165,7 +165,7 @@ def _cleaned(text: str, name: str) -> Text:
     if not text.isascii() or len(text.encode().translate(None, _PLAIN)):
         text = _INVISIBLE.sub("", text).replace("\xa0", " ")
     if not text or text.isspace():
-        raise RailwrightError(f"{name}: the file is empty.")
+        raise EmptyFileError(f"{name}: the file is empty.")
     return Text(name, text)
 
 

@@ -10,32 +10,29 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from railwright.acceptance.criteria import Criteria
-from railwright.acceptance.result import Acceptance
 from railwright.catalog.entries import Model
 from railwright.catalog.sections import built_in_catalog
 from railwright.cli.output import print_json
 from railwright.design.spec import Spec
-from railwright.place.result import Allocation
+from railwright.doctor.known import KnownIssuesSpec
 from railwright.training.spec import JobSpec
 
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
 
 
 @click.command("schema")
-@click.argument("kind", type=click.Choice(("spec", "job", "criteria", "accept", "place")))
+@click.argument("kind", type=click.Choice(("spec", "job", "criteria", "known")))
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def command(kind: str) -> None:
-    """Print the JSON Schema of a design spec, a training job, criteria, or the output of accept or place.
+    """Print the JSON Schema of a design spec, a training job, acceptance criteria or known issues.
 
     For an editor to use it, save it and start the YAML file with
 
     \b
         # yaml-language-server: $schema=spec.schema.json
     """
-    if kind == "place":
-        print_json(_schema(Allocation, "The output of railwright place --json"))
-    elif kind == "accept":
-        print_json(_schema(Acceptance, "The output of railwright accept --json"))
+    if kind == "known":
+        print_json(_schema(KnownIssuesSpec, "railwright's known issues"))
     elif kind == "criteria":
         print_json(_schema(Criteria, "railwright's acceptance criteria"))
     else:

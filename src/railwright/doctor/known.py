@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from railwright.base.document import Document, Keys, parsed_by
-from railwright.base.errors import RailwrightError, quoted
+from railwright.base.errors import EmptyFileError, RailwrightError, quoted
 from railwright.base.files import PathLike, read_text
+from railwright.base.yaml_text import load_yaml
 from railwright.doctor.facts.known import KnownIssue
 from railwright.doctor.rule import rule_named
 from railwright.doctor.silencing import names_of
@@ -46,14 +47,20 @@ class _Entry(Keys):
 class KnownIssuesSpec(Keys):
     """The faults that have a ticket, and should raise no alarm until it expires."""
 
-    issues: tuple[_Entry, ...] = ()
+    issues: tuple[_Entry, ...] | None = None
 
 
 def read_known_issues(path: PathLike) -> tuple[KnownIssue, ...]:
-    """Every entry of the file, expired or not."""
-    document = Document.parse(read_text(path))
+    """Every entry of the file, expired or not. It may have none, as people delete the last one."""
+    try:
+        text = read_text(path)
+    except EmptyFileError:
+        return ()
+    if load_yaml(text) is None:
+        return ()
+    document = Document.parse(text)
     issues = []
-    for index, entry in enumerate(document.read(KnownIssuesSpec, document.data).issues):
+    for index, entry in enumerate(document.read(KnownIssuesSpec, document.data).issues or ()):
         with document.at("issues", index, "where"):
             names_of(entry.where)  # refuses a bad host list
         place = document.place("issues", index)
