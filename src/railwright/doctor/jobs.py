@@ -1,6 +1,5 @@
 """The scheduler's running jobs that each fault hurts. A job is timed only with faults that can reach it."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -80,7 +79,6 @@ def with_jobs(case: Case, faults: Sequence[Fault]) -> tuple[list[Fault], list[st
     for job in tracked([job for job in jobs if job.reaches], "Timing jobs"):
         for index, one in _hurt(case, job, faults):
             hurt[index].append(one)
-        gc.collect(0)  # the collector is paused, and a timing holds arrays the size of the fabric in a cycle
     done = [
         replace(fault, finding=replace(fault.finding, jobs=tuple(sorted(own, key=_harm))))
         for fault, own in zip(faults, hurt, strict=True)

@@ -219,7 +219,7 @@ def _modelled(case: Case, result: Result, *, as_tuned: bool = False) -> tuple[Ti
         return on_similar_cluster(case, result, collective_of(result, as_tuned=as_tuned))
     predicted, key = _predictions(case), (result.kind, _hardware_signature(case, rows), as_tuned)
     if key not in predicted and (timer := timer_for(case, result, as_tuned=as_tuned)):
-        predicted[key] = timer.time([RINGS_KEEP_TO_RAILS])  # as any NCCL can, whatever its settings
+        predicted[key] = timer.time([RINGS_KEEP_TO_RAILS], with_curve=True)  # as any NCCL can run it
     return predicted[key], "the model of this fabric"
 
 

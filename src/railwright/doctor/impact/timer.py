@@ -3,6 +3,7 @@
 The models load Numba, which a diagnosis with nothing to time should not wait for, so they are imported late.
 """
 
+import gc
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
@@ -42,13 +43,12 @@ class Timing:
     time_s: float
     busbw_gbs: float | None = None
     scaling_efficiency: float | None = None
-    curve: "Curve | None" = None  # of a collective
+    curve: "Curve | None" = None  # of a collective, if asked for. It holds arrays the size of the fabric
 
     def busbw_at(self, size_bytes: int) -> float:
         """The collective's bus bandwidth in GB/s at any size."""
         assert self.curve
-        best = self.curve.at(size_bytes)
-        return best.shape.busbw_gbs(size_bytes, best.time_us)
+        return self.curve.busbw_gbs(size_bytes)
 
 
 class Timer:
@@ -81,16 +81,19 @@ class Timer:
         row = self._locator.host(host) if host else None
         return row is not None and self._locator.fabric.hosts.name[row] not in self.hosts
 
-    def time(self, present: Sequence[Effect] = (), repaired: Sequence[Effect] = ()) -> Timing:
+    def time(
+        self, present: Sequence[Effect] = (), repaired: Sequence[Effect] = (), *, with_curve: bool = False
+    ) -> Timing:
         locator = restored(self._locator, present, repaired)
         health = health_with(present, locator, self.hosts[0])
         options = self._placement | {one.name: one.repaired for one in repaired if isinstance(one, Choice)}
         options |= {one.name: one.faulty for one in present if isinstance(one, Choice)}
         if locator is not self._locator and self._locator.fabric.routes and not options.get("routing"):
             options["routing"] = "static"
-        key = health.digest(), repr((options, locator is self._locator or (present, repaired)))
+        key = health.digest(), with_curve, repr((options, locator is self._locator or (present, repaired)))
         if key not in self._timings:
-            self._timings[key] = self._run(locator.fabric, options | {"conditions": health})
+            self._timings[key] = self._run(locator.fabric, options | {"conditions": health}, with_curve)
+            gc.collect(0)  # the collector may be paused, and the model's arrays are held in cycles
         return self._timings[key]
 
     def slowdown(
@@ -142,7 +145,7 @@ class Timer:
         timer.routing, timer._placement = routing, self._placement | {"routing": routing}
         return timer
 
-    def _run(self, fabric: Fabric, options: Mapping[str, Any]) -> Timing:
+    def _run(self, fabric: Fabric, options: Mapping[str, Any], with_curve: bool) -> Timing:
         from railwright.collectives.network import Network
         from railwright.collectives.options import Options
         from railwright.training.train import train
@@ -156,7 +159,8 @@ class Timer:
         if not one.has_nvls:
             curve = curve.among(lambda algorithm: not algorithm.uses_nvls)
         best = curve.at(one.size_bytes)
-        return Timing(best.time_us / 1e6, best.shape.busbw_gbs(one.size_bytes, best.time_us), curve=curve)
+        busbw_gbs = best.shape.busbw_gbs(one.size_bytes, best.time_us)
+        return Timing(best.time_us / 1e6, busbw_gbs, curve=curve if with_curve else None)
 
 
 @once_per_case
