@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
-from importlib.resources import files
 from typing import Any, Generic, TypeVar
 
-from railwright.base.document import Document, plain_name
+from railwright.base.document import plain_name
 from railwright.base.errors import unknown
-from railwright.base.files import Text
 from railwright.catalog import entries
+from railwright.catalog.built_in import section_document
 from railwright.catalog.entries import Entry, Source
 from railwright.catalog.prices import Prices
 
@@ -16,14 +15,8 @@ E = TypeVar("E", bound=Entry)
 
 
 @cache
-def _built_in(section: str) -> Document:
-    name = f"{section}.yaml"
-    return Document.parse(Text(name, files("railwright.catalog").joinpath("data", name).read_text("utf-8")))
-
-
-@cache
 def _built_in_entries(section: str, kind: Any) -> dict[str, Any]:
-    document = _built_in(section)
+    document = section_document(section)
     named = {name: {**data, "name": name} for name, data in document.data.items()}
     return document.read(dict[str, kind], named)
 
@@ -92,7 +85,7 @@ class Catalog:
 
     @cached_property
     def sources(self) -> dict[str, Source]:
-        document = _built_in("sources")
+        document = section_document("sources")
         return document.read(dict[str, Source], document.data)
 
     def lane_rates_gbps(self) -> dict[str, float]:

@@ -1,12 +1,11 @@
 """Bisection bandwidth and oversubscription, from the wiring and the links' rates."""
 
 from dataclasses import dataclass
+from math import isclose
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components, maximum_flow
 
-from railwright.fabric.graph import switch_graph
+from railwright.fabric.graph import components, switch_graph
 from railwright.fabric.model import Fabric, Kind
 from railwright.fabric.table import NONE, Flags, Floats, Ints, rank_in_group
 
@@ -36,8 +35,7 @@ def bisection(fabric: Fabric) -> Bisection | None:
     if not len(ports) or np.isnan(rate[trunk]).any() or np.isnan(rate[ports // 2]).any():
         return None
     count, (a, b) = int(forwards.sum()), index[ends[trunk]].T
-    trunks = coo_array((np.ones(len(a), bool), (a, b)), (count, count))
-    _, component = connected_components(trunks, directed=False)
+    component = components(count, a, b)
     ports = ports[np.argsort(fabric.ports.device[ports ^ 1], kind="stable")]
     home = index[fabric.ports.device[ports ^ 1]]
     sends = rank_in_group(component[home]) < np.bincount(component[home])[component[home]] // 2
@@ -46,12 +44,22 @@ def bisection(fabric: Fabric) -> Bisection | None:
     tail = np.concatenate([a, b, np.where(sends, source, home)])
     head = np.concatenate([b, a, np.where(sends, home, sink)])
     capacity = np.concatenate([rate[trunk], rate[trunk], rate[ports // 2]])
-    cut_gbps = _maximum_flow(tail, head, capacity, source, sink)
-    least = fabric.least_bisection_gbps
+    least, cut_gbps = fabric.least_bisection_gbps, _cut_at_leaves(tail, head, capacity, source)
+    if least is None or not isclose(cut_gbps, least):  # or no cut can be narrower
+        cut_gbps = _maximum_flow(tail, head, capacity, source, sink)
     return Bisection(cut_gbps, least is not None and cut_gbps <= least * (1 + 1e-6))
 
 
+def _cut_at_leaves(tail: Ints, head: Ints, capacity: Floats, source: int) -> float:
+    """An upper bound: no switch passes on more of the source's flow than its other links carry."""
+    fed = np.bincount(head[tail == source], capacity[tail == source], source + 1)
+    return float(np.minimum(fed, np.bincount(tail, capacity, source + 1)).sum())
+
+
 def _maximum_flow(tail: Ints, head: Ints, capacity: Floats, source: int, sink: int) -> float:
+    from scipy.sparse import coo_array  # takes longer to import than a small fabric takes to design
+    from scipy.sparse.csgraph import maximum_flow
+
     terminal_gbps = capacity[(tail == source) | (head == sink)].sum()
     scale = 2.0 ** min(10, np.floor(np.log2(_LARGEST_FLOW / terminal_gbps)))
     graph = coo_array((capacity * scale, (tail, head)), (sink + 1, sink + 1)).tocsr()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
 from railwright.fabric.graph import SwitchGraph
 from railwright.fabric.table import Ints
@@ -52,24 +51,26 @@ def distances(graph: SwitchGraph) -> Distances:
         # A twin is two hops from the leaf searched and none from itself, where that leaf has the reverse.
         total += float(weight * (hops + 2 * adapters[batch].sum()) - 2 * class_squares[batch].sum())
         pairs += float(weight * (in_component[batch] - 1).sum())
-        steps += (min(farthest, _WORD) + 1) * (graph.neighbours.nnz + len(graph))
+        steps += (min(farthest, _WORD) + 1) * (int(graph.degree.sum()) + len(graph))
     return Distances(diameter, total / pairs if pairs else 0.0, exact=not batches)
 
 
 def _search(graph: SwitchGraph, sources: Ints) -> tuple[int, float]:
     """The most hops from a source to an adapter, and their sum over both. Each source is a bit of a word."""
-    matrix, seen = graph.neighbours, np.zeros(len(graph), np.uint64)
+    (start, peer), seen = graph.adjacency, np.zeros(len(graph), np.uint64)
     seen[sources] = np.uint64(1) << np.arange(len(sources), dtype=np.uint64)
-    cabled = np.flatnonzero(np.diff(matrix.indptr))
+    cabled = np.flatnonzero(graph.degree)
     farthest, total = 0, 0.0
     for hops in range(1, _WORD):
         fresh = np.zeros_like(seen)
-        fresh[cabled] = np.bitwise_or.reduceat(seen[matrix.indices], matrix.indptr[cabled]) & ~seen[cabled]
+        fresh[cabled] = np.bitwise_or.reduceat(seen[peer], start[cabled]) & ~seen[cabled]
         if not fresh.any():
             return farthest, total
         seen |= fresh
         if reached := int(np.bitwise_count(fresh) @ graph.adapters):
             farthest, total = hops, total + hops * reached
-    far = dijkstra(matrix, indices=sources, unweighted=True)[:, graph.adapters > 0]  # quicker on a long graph
+    from scipy.sparse.csgraph import dijkstra  # quicker on a long graph, but slow to import
+
+    far = dijkstra(graph.neighbours, indices=sources, unweighted=True)[:, graph.adapters > 0]
     far[np.isinf(far)] = 0
     return int(far.max()), float((far @ graph.adapters[graph.adapters > 0]).sum())

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from railwright.fabric.model import Fabric, Kind, Network
 from railwright.fabric.table import NONE, Flags, Ints
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +34,20 @@ class SwitchGraph:
         return len(self.devices)
 
     @cached_property
+    def adjacency(self) -> tuple[Ints, Ints]:
+        """Like `start` and `peer`, but with each neighbour once, in ascending order."""
+        count = len(self)
+        pairs = np.sort(self.near.astype(np.int64) * count + self.peer)
+        near, peer = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)
+        return np.searchsorted(near, np.arange(count + 1)).astype(np.int32), peer.astype(np.int32)
+
+    @cached_property
     def neighbours(self) -> "csr_array[Any, tuple[int, int]]":
         """1 where at least one cable joins two switches."""
-        ones = np.ones(len(self.peer), np.int32)
-        matrix = csr_array((ones, self.peer.copy(), self.start.copy()), shape=(len(self), len(self)))
-        matrix.sum_duplicates()
-        matrix.data[:] = 1
-        return matrix
+        from scipy.sparse import csr_array  # takes longer to import than a small fabric takes to design
+
+        start, peer = self.adjacency
+        return csr_array((np.ones(len(peer), np.int32), peer, start), shape=(len(self), len(self)))
 
     @cached_property
     def near(self) -> Ints:
@@ -49,7 +57,7 @@ class SwitchGraph:
     @cached_property
     def degree(self) -> Ints:
         """By switch, the number of its neighbours."""
-        return np.diff(self.neighbours.indptr)
+        return np.diff(self.adjacency[0])
 
     def without(self, edges: Flags) -> "SwitchGraph":
         """The graph without these edges, which must include both directions of each cable."""
@@ -70,13 +78,13 @@ class SwitchGraph:
 
     def around(self, switch: int) -> Ints:
         """The switches that one is cabled to, each once."""
-        matrix = self.neighbours
-        return matrix.indices[matrix.indptr[switch] : matrix.indptr[switch + 1]]
+        start, peer = self.adjacency
+        return peer[start[switch] : start[switch + 1]]
 
     @cached_property
     def component(self) -> Ints:
         """By switch, the number of its connected component."""
-        return connected_components(self.neighbours, directed=False)[1]
+        return components(len(self), self.near, self.peer)
 
 
 def switch_graph(
@@ -110,5 +118,18 @@ def switch_graph(
 
 
 def components(count: int, a: Ints, b: Ints) -> Ints:
-    """The connected component of each of `count` vertices, where an edge joins each `a` to its `b`."""
-    return connected_components(csr_array((np.ones(len(a)), (a, b)), (count, count)), directed=False)[1]
+    """The connected component of each of `count` vertices, where an edge joins each `a` to its `b`.
+
+    Components are numbered in order of their first vertex. In each round, every tree joins the lowest
+    tree beside it. This is as quick as SciPy's search, and spares small fabrics its import.
+    """
+    root = np.arange(count, dtype=np.int32)
+    a, b = root[a], root[b]
+    while len(a):
+        np.minimum.at(root, np.maximum(a, b), np.minimum(a, b))
+        while not np.array_equal(higher := root[root], root):
+            root = higher
+        a, b = root[a], root[b]
+        apart = a != b
+        a, b = a[apart], b[apart]
+    return (np.cumsum(root == np.arange(count), dtype=np.int32) - 1)[root]

@@ -8,14 +8,13 @@ single ports. Any bundle can have modules, and a fibre for each link.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from railwright.catalog.entries import Medium
 from railwright.design.floor.supplies import Cable, Market, Plug
 from railwright.design.floor.trays import run_m
 from railwright.design.spec import FloorSpec
 from railwright.fabric.cages import cages_of
+from railwright.fabric.graph import components
 from railwright.fabric.model import Fabric, Network
 from railwright.fabric.table import Flags, Floats, Ints
 
@@ -74,9 +73,8 @@ def find_bundles(fabric: Fabric, floor: FloorSpec, cabled: Ints) -> Bundles:
     found_in = cages_of(fabric, ports)
     _, first, cages = np.unique(found_in.key, return_index=True, return_inverse=True)
     cages = cages.reshape(-1, 2)
-    joined = coo_array((np.ones(len(cabled), bool), (cages[:, 0], cages[:, 1])), shape=(len(first),) * 2)
-    count, of_cage = connected_components(joined, directed=False)
-    of_link = of_cage[cages[:, 0]]
+    of_cage = components(len(first), cages[:, 0], cages[:, 1])
+    count, of_link = of_cage.max(initial=-1) + 1, of_cage[cages[:, 0]]
 
     fastest = np.zeros(len(first), np.int64)
     by_rate = np.argsort(np.repeat(links.rate_gbps[cabled], 2), kind="stable")
