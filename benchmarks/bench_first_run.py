@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 from measure import SELENE, report, run
 
@@ -12,6 +13,9 @@ figures = [
     ("--help, seconds", run("--help", repeats=7).seconds, 0.3),
     ("--help, NumPy and Numba modules imported", imports.count(" numpy") + imports.count(" numba"), 1),
 ]
+spec = Path(__file__).parents[1] / "examples/256-nodes.yaml"
+for command in ("show", "bom"):
+    figures.append((f"{command} of 256 nodes, seconds", run(command, spec, repeats=7).seconds, 0.5))
 if SELENE.exists():
     for routing in ("adaptive", "static"):
         cost = run(

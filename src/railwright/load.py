@@ -11,21 +11,26 @@ from typing import TYPE_CHECKING
 
 from railwright.base.collector import paused_collector
 from railwright.base.errors import RailwrightError, at
-from railwright.base.files import PathLike, Text, decode_document, decode_output, is_folder, read_bytes
+from railwright.base.files import (
+    PathLike,
+    Text,
+    decode_document,
+    decode_output,
+    is_archive,
+    is_folder,
+    read_bytes,
+)
 from railwright.base.limits import LARGEST_DOCUMENT_CHARACTERS
 from railwright.catalog.prices import Prices
 from railwright.catalog.sections import Catalog
 from railwright.catalog.user import catalog_of, laid_over, load_catalog
 from railwright.fabric.model import Fabric
 from railwright.fabric.store import is_fabric_file, parse_fabric
-from railwright.readers.gather import is_archive
-from railwright.records.collected import Collected
-from railwright.records.flows import FlowRow
-from railwright.records.plans import Aliases
-from railwright.records.reading import Readings
-from railwright.snapshot.wiring.equip import equip
 
 if TYPE_CHECKING:
+    from railwright.records.collected import Collected
+    from railwright.records.flows import FlowRow
+    from railwright.records.plans import Aliases
     from railwright.snapshot.model import Snapshot
 
 _SURE_SPEC = re.compile(r"""(?:^|[{,])[ \t]*["']?(?:reference["']? *:|node["']? *: *["'{\w\n])""", re.M)
@@ -53,6 +58,7 @@ def load_with_evidence(
 ) -> tuple[Fabric, "Snapshot"]:
     """A fabric, and a snapshot of the tools' output in its path and in `evidence`. Each file is read once."""
     from railwright.readers.evidence import read_paths
+    from railwright.records.reading import Readings
     from railwright.snapshot.model import Snapshot
 
     if not isinstance(given, Fabric):
@@ -98,6 +104,8 @@ def load_observed(
                     f"wiring. `railwright inspect --formats` lists what is read. {error.columns}".rstrip()
                 ) from None
     if node is not None:
+        from railwright.snapshot.wiring.equip import equip
+
         fabric = equip(fabric, catalog.nodes[node], catalog, node_hosts)
     return with_own_parts(fabric, catalog), None
 
@@ -114,14 +122,14 @@ def import_fabric(
     return _imported(paths, None, node, node_hosts, load_catalog(catalog))[0]
 
 
-def load_flows(path: PathLike) -> tuple[list[FlowRow], list[str]]:
+def load_flows(path: PathLike) -> "tuple[list[FlowRow], list[str]]":
     """The flows in a sheet, and notes on what was not used."""
     from railwright.readers.flow_sheet import read_flows
 
     return read_flows(path)
 
 
-def load_name_map(path: PathLike) -> tuple[Aliases, list[str]]:
+def load_name_map(path: PathLike) -> "tuple[Aliases, list[str]]":
     """A name map, and notes on what was not used."""
     from railwright.readers.name_sheet import read_aliases
 
@@ -168,10 +176,11 @@ def with_own_parts(fabric: Fabric, catalog: Catalog) -> Fabric:
     return replace(fabric, parts={**fabric.parts, **own}) if own else fabric
 
 
-def load_manifest(text: str) -> Collected | None:
+def load_manifest(text: str) -> "Collected | None":
     """The manifest that the collector printed, if it printed one."""
     from railwright.readers.hosts import collected
     from railwright.readers.reading import read
+    from railwright.records.collected import Collected
 
     found = read(Text("manifest", text), formats=[collected.FORMAT]).of(Collected)
     return found[0].data if found else None

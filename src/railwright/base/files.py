@@ -25,6 +25,7 @@ ReadWatcher: TypeAlias = Callable[[FileId, PathLike], None]
 ZIP_MAGIC = b"PK\x03\x04"
 
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
+_PACKED_TAR = (b"BZh", b"\xfd7zXZ")
 _GZIP_MAGIC = b"\x1f\x8b"
 _SAMPLE_CHARACTERS = 8192
 _TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z0-9])")
@@ -48,6 +49,11 @@ class Text:
 def is_folder(path: PathLike) -> bool:
     """Whether a path is a folder. False if that cannot be told, so that reading it names the cause."""
     return os.path.isdir(path)  # noqa: PTH112  (pathlib raises for a long name, or without permission)
+
+
+def is_archive(content: bytes) -> bool:
+    """Whether the content is a zip or tar archive."""
+    return content.startswith((ZIP_MAGIC, *_PACKED_TAR)) or content[257:262] == b"ustar"
 
 
 def file_id(status: os.stat_result) -> FileId | None:

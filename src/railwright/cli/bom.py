@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -7,9 +8,11 @@ from railwright.base.sheets import write_sheets
 from railwright.cli import options
 from railwright.cli.output import print_columns, print_heading, print_list, print_result, print_wrapped
 from railwright.design.bill import Bill, bill_of_materials, bill_sheets
-from railwright.design.quote.check import QuoteCheck, check_quote, check_sheets
 from railwright.design.totals import Item
 from railwright.load import load_fabric
+
+if TYPE_CHECKING:
+    from railwright.design.quote.check import QuoteCheck
 
 _UNPRICED = {"included": "included", "none": "no price"}
 _PRICE_MARKS = {"estimate": "~", "user": ""}
@@ -31,6 +34,8 @@ def command(
     """
     loaded = load_fabric(fabric, catalog=catalog)
     if against is not None:
+        from railwright.design.quote.check import check_quote, check_sheets
+
         check = check_quote(loaded, against, spares=spares)
         if output is not None:
             write_sheets(output, check_sheets(check))
@@ -89,7 +94,7 @@ def _money(amount: float | None, is_estimate: bool = False) -> str:
     return "no price" if amount is None else f"{'~' if is_estimate else ''}{amount:,.0f}"
 
 
-def _print_check(check: QuoteCheck) -> None:
+def _print_check(check: "QuoteCheck") -> None:
     verdict = "covers" if check.matches else "differs from"
     print_heading(f"{check.quote} {verdict} the bill of {check.name}")
     priced = f", for {check.total:,.0f} {check.currency}" if check.total else ""

@@ -124,6 +124,8 @@ def main() -> None:
 
 def run() -> None:
     """The entry point. Imports and parsers make many objects and few cycles, so collections are rare."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs its threads, which start slowly
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it searches every installed package
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     main()

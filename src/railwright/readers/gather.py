@@ -21,6 +21,7 @@ from railwright.base.files import (
     decode_document,
     decode_output,
     gunzipped,
+    is_archive,
     is_folder,
     read_bytes,
 )
@@ -50,7 +51,6 @@ _DAMAGE = (
     RuntimeError,
 )
 _LONGEST_TAR_PADDING = 2**20
-_PACKED_TAR = (b"BZh", b"\xfd7zXZ")
 _NUMBERED = re.compile(r"[A-Za-z]\D*\d.*|\d+(?:\.\d+){3}")  # as machines are named, or by their address
 _CLUTTER = re.compile(r"(?:^|/)(?:\.[^/.]|__MACOSX/|~\$|Thumbs\.db$)")
 
@@ -202,8 +202,3 @@ def _groups(paths: list[tuple[str, ...]]) -> set[str]:
 
 class _PastLimit(RailwrightError):
     """A limit was exceeded. This stops all reading, while other errors only skip one file."""
-
-
-def is_archive(content: bytes) -> bool:
-    """Whether the content is a zip or tar archive."""
-    return content.startswith((ZIP_MAGIC, *_PACKED_TAR)) or content[257:262] == b"ustar"
