@@ -1,6 +1,7 @@
 """The running jobs that a fault hurts. Hosts n1 to n4 share their leaves, as do n5 to n8 and n9 to n12."""
 
 import random
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -56,6 +57,19 @@ def test_each_slowdown_is_that_of_a_diagnosis_of_the_job_alone(diagnose):
 def test_a_fault_between_switches_hurts_only_jobs_that_cross_it(diagnose):
     dump = tree(*(("l0-0", f"s{n}") for n in range(4)))
     assert set(hurt(diagnose({"dump.txt": dump.text()}))) == {"2"}
+
+
+def test_a_flap_at_a_port_with_no_known_cable_stops_no_job_and_no_placement(diagnose, tmp_path):
+    dump = tree().text()
+    guid = hex(int(re.search(r'"S-(\w+)"\s+# "l0-0"', dump)[1], 16))
+    errors = f'Errors for {guid} "l0-0"\n   GUID {guid} port 9: [LinkDownedCounter == %d]\n'
+    days = {f"2026-03-0{day}/errors.txt": errors % day for day in (1, 5)}
+    (finding,) = diagnose({"2026-03-05/dump.txt": dump, **days}).findings
+    assert finding.stops_job
+    assert {job.id: job.stops_job for job in finding.jobs} == {"1": False, "2": False}
+    folder = tmp_path / "evidence"
+    placed = rw.place_job(folder / "2026-03-05/dump.txt", 4, evidence=folder, node="dgx-a100")
+    assert (placed.hosts, placed.excluded) == (("n5", "n6", "n7", "n8"), ())
 
 
 def test_a_job_on_one_host_is_spared_by_its_link_and_not_by_its_gpu(diagnose):

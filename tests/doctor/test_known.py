@@ -65,6 +65,21 @@ def test_an_entry_that_silences_nothing_is_reported(diagnosed, entry):
     assert "OPS-1" in diagnosis.stale_known_issues[0]
 
 
+@pytest.mark.parametrize("where", ["leaf3.pod0:2", "leaf3.pod0", "n2.a", "n2.a mlx5_3", "*.a"])
+def test_names_that_differ_only_after_a_dot_are_told_apart(diagnosed, where):
+    text = pod().set_rate("n2 mlx5_3", "1xHDR").set_rate("n5 mlx5_3", "1xHDR").text()
+    for old, new in {'l0-3"': 'leaf3.pod0"', 'l1-3"': 'leaf3.pod1"', "n2 ": "n2.a ", "n5 ": "n2.b "}.items():
+        text = text.replace(f'"{old}', f'"{new}')
+    diagnosis = diagnosed({"dump": text}, {"where": where})
+    assert alarms(diagnosis) == [("link-degraded", "n2.b mlx5_3:1 to leaf3.pod1:2")]
+
+
+def test_a_place_with_commas_is_silenced_as_it_is_printed(diagnosed, shared):
+    bundle = {"dump": (shared / "captures/ibnetdiscover/loopback-with-stderr.txt").read_text()}
+    diagnosis = diagnosed(bundle, {"where": "route 0,1,1,31"})
+    assert [one.rule for one in diagnosis.findings if one.silenced] == ["unreachable-node"]
+
+
 def test_a_date_lasts_to_its_end(diagnosed):
     assert diagnosed(
         pod().set_rate("n2 mlx5_3", "1xHDR"), {"where": "n2", "expires": str(date.today())}

@@ -28,10 +28,20 @@ _UNNUMBERED = "?"  # the port of an adapter that is known only by its name
 
 @dataclass(frozen=True)
 class _Name:
-    """A host, a device or a port, the same for all its spellings."""
+    """A host, a device or a port, the same for all its spellings but for a domain."""
 
     device: str
     port: str = ""
+
+    @property
+    def short(self) -> "_Name":
+        first, space, rest = self.device.partition(" ")
+        return _Name(hostlist.short_name(first) + space + rest, self.port)
+
+    def is_on(self, device: str) -> bool:
+        """`leaf3` is `leaf3.pod1`, and `leaf3.pod2` is not."""
+        own, other = self.device.partition(" "), device.partition(" ")
+        return own[2] == other[2] and hostlist.same_host(own[0], other[0])
 
 
 def names_of(where: str) -> list[str]:
@@ -73,12 +83,14 @@ class _Index:
     """The entries that have not expired, by what they name."""
 
     def __init__(self, case: Case) -> None:
-        self._by_name: dict[_Name, list[KnownIssue]] = defaultdict(list)
+        self._by_name: dict[_Name, list[tuple[_Name, KnownIssue]]] = defaultdict(list)
         self._globs: list[tuple[_Name, KnownIssue]] = []
         self._links: list[tuple[set[_Name], KnownIssue]] = []
         for issue in case.known:
             if issue.has_expired:
                 continue
+            whole = _Name(_key(issue.where))  # a comma may be part of the place, as in `route 0,1,31`
+            self._by_name[whole.short].append((whole, issue))
             for text in names_of(issue.where):
                 ports = _ports_in(case, text)
                 self._links.append((ports, issue))
@@ -86,7 +98,7 @@ class _Index:
                     if hostlist.is_glob(name.device):
                         self._globs.append((name, issue))
                     else:
-                        self._by_name[name].append(issue)
+                        self._by_name[name.short].append((name, issue))
 
     def covering(self, case: Case, rule: str, hit: Hit) -> list[KnownIssue]:
         """The entry that lasts longest, or one for each cable that a switch lacks."""
@@ -103,12 +115,13 @@ class _Index:
         return uplinks if len(uplinks) >= missing else []
 
     def _named(self, name: _Name) -> list[KnownIssue]:
-        globs = (
-            issue
-            for glob, issue in self._globs
-            if glob.port == name.port and fnmatchcase(name.device, glob.device)
-        )
-        return [*self._by_name.get(name, ()), *globs]
+        named = [issue for one, issue in self._by_name.get(name.short, ()) if one.is_on(name.device)]
+        for glob, issue in self._globs:
+            if glob.port == name.port and any(
+                fnmatchcase(one.device, glob.device) for one in (name, name.short)
+            ):
+                named.append(issue)
+        return named
 
     def _uplinks_out(self, case: Case, hit: Hit) -> list[KnownIssue]:
         """An entry for each port of the switch that is known to be an uplink, and has no cable now."""
@@ -117,9 +130,9 @@ class _Index:
         uppers = {_key(name) for name in hit.part.far.device.split(" and ")}
         by_port = {}
         for ends, issue in self._links:
-            for end in (end for end in ends if end.device == _key(switch)):
+            for end in (end for end in ends if end.is_on(_key(switch))):
                 is_uplink = end.port in map(str, hit.uplink_ports) or any(
-                    one.device in uppers for one in ends
+                    one.is_on(upper) for one in ends for upper in uppers
                 )
                 if is_uplink and find_port(fabric, f"{switch}:{end.port}")[1] is None:
                     by_port[end.port] = issue
@@ -130,7 +143,7 @@ def _key(name: str) -> str:
     if (guid := parse_guid(name)) is not None:
         return hex(guid)
     first, *rest = re.split("[ /]", name_key(name), maxsplit=1)
-    return " ".join([hostlist.short_name(first), *map(adapter_key, rest)])
+    return " ".join([first.lower(), *map(adapter_key, rest)])
 
 
 def _port_name(device: str, port: str) -> _Name:

@@ -76,7 +76,9 @@ def faults_in(case: Case, free: Sequence[int]) -> Faults:
 
     effects = tuple({one: None for _, hit in hits for one in _lasting_effects(hit)})
     try:
-        weak |= _slowed_switches(case, effects) if effects else set()
+        if effects:
+            any_host = locator.fabric.hosts.name[locator.fabric.host_gpus.argmax()]
+            health_with(effects, restored(locator, effects, ()), any_host)
     except RailwrightError as error:
         warnings.append(f"The times leave out the faults: {error}")
         effects = ()
@@ -139,15 +141,3 @@ def _lower_switches(fabric: Fabric, reach: Reach) -> set[int]:
         return {reach.leaf}
     tiers = {switch: fabric.devices.tier[switch] for switch in reach.switches or ()}
     return {switch for switch, tier in tiers.items() if tier == min(tiers.values())}
-
-
-def _slowed_switches(case: Case, effects: Sequence[Effect]) -> set[int]:
-    """The lower end of each link between switches that the model has slow, lossy or lost."""
-    assert case.locator
-    locator = restored(case.locator, effects, ())
-    fabric = locator.fabric
-    health = health_with(effects, locator, fabric.hosts.name[fabric.host_gpus.argmax()])
-    ends = fabric.link_ends[(health.links < 1) | (health.loss > 0)]
-    ends = ends[fabric.devices.forwarding()[ends].all(axis=1)]
-    tiers = fabric.devices.tier[ends]
-    return set(ends[tiers <= tiers[:, ::-1]].tolist())

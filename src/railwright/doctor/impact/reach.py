@@ -34,7 +34,7 @@ class Reach:
     is_network: bool  # it spares a job on one host
     hosts: tuple[str, ...] = ()  # the jobs on these
     switches: tuple[int, int] | None = None  # the jobs that cross from one to the other, by `devices` row
-    leaf: int | None = None  # that is at fault as a whole, with `hosts` under it
+    leaf: int | None = None  # that the fault is somewhere on, with `hosts` under it
     is_everywhere: bool = False
 
 
@@ -64,7 +64,9 @@ def reach_of(case: Case, rule: str, hit: Hit) -> Reach:
     if len(devices) == 1 and devices[0] is not None:
         under = (_leaves(case) == devices[0]).any(axis=1)
         if under.any():
-            return replace(reach, hosts=tuple(locator.fabric.hosts.name[under].tolist()), leaf=devices[0])
+            hosts = tuple(locator.fabric.hosts.name[under].tolist())
+            # One port, whose cable no wiring shows, does not stop every job under its leaf.
+            return replace(reach, hosts=hosts, leaf=devices[0], stops_job=reach.stops_job and not ends)
     return reach
 
 
