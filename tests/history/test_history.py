@@ -63,6 +63,8 @@ def downs(*totals):
         ((50, 53, 0, 0), "resolved", "cscc", 1),
         ((0, 3, 3, 7), "ongoing", "cscs", 2),
         ((0, 3, None, 7), "ongoing", "css", 1),
+        ((0, 1, 1, 2, 2, 3, 3), "ongoing", "cscscsc", 3),
+        ((0, 1, 1, 2, 2, 3, 3, 3), "resolved", "cscscscc", 3),
     ],
 )
 def test_a_link_that_flaps(history, totals, state, shape, episodes):
@@ -71,8 +73,89 @@ def test_a_link_that_flaps(history, totals, state, shape, episodes):
     assert (issue.state, statuses(issue), issue.episodes) == (state, shape, episodes)
     assert result.passed == (state == "resolved")
     assert [(one.kind, one.subject, one.episodes) for one in result.offenders] == (
-        [("link", "n1 mlx5_0:1", 2)] if episodes > 1 else []
+        [("link", "n1 mlx5_0:1", episodes)] if episodes > 1 else []
     )
+
+
+@pytest.mark.parametrize(
+    ("totals", "expected"),
+    [
+        ((0, 2, 5, 9, 12), []),
+        ((0, 200, 400, 400, 600), []),
+        ((0, 200, 400, 600, 800), [("warning", "ongoing", "2026-12-20", "steady")]),
+        ((0, 200, 400, 600, 600), [("warning", "resolved", "2026-12-20", "improving")]),
+        ((0, 5, 5, 400, 9000), [("error", "ongoing", "2026-12-22", "worsening")]),
+        ((0, 9000, 65535, 65535), [("warning", "ongoing", "2026-12-20", "unknown")]),
+    ],
+)
+def test_errors_below_the_hourly_limit_count_if_they_keep_coming(history, totals, expected):
+    issues = history(*(sysfs(symbol_error=total) for total in totals)).issues
+    assert [(one.severity, one.state, one.first_seen, one.trend) for one in issues] == expected
+
+
+@pytest.mark.parametrize(
+    ("totals", "shapes"), [((50, 51, 0, 1), []), ((50, 50, 70, 90), ["ccss"]), ((2, 9, 9), ["csc"])]
+)
+def test_mlxlinks_total_of_link_downs(history, totals, shapes):
+    result = history(*({"n1/a": f"{o.mlxlink()}Link Down Counter : {total}\n"} for total in totals))
+    assert list(map(statuses, result.issues)) == shapes
+
+
+def sweep(counts, summary="## Summary: 20 nodes checked, 0 bad nodes found\n"):
+    """ibqueryerrors, from the counters of each switch's ports."""
+    lines, devices = [], list(dict.fromkeys([*rail_tree().last_port, "a", "b"]))
+    for (switch, port), values in counts.items():
+        guid = hex(0x1000 + 16 * devices.index(switch))  # as in the dump
+        cells = " ".join(f"[{name} == {value}]" for name, value in values.items())
+        lines += [f'Errors for {guid} "{switch}"\n', f"   GUID {guid} port {port}: {cells}\n"]
+    return {"sweep": "".join(lines) + summary}
+
+
+@pytest.mark.parametrize(
+    ("downed", "notes", "errors"),
+    [
+        ([(f"l{group}-{rail}", 3) for group in (0, 1) for rail in range(8)], ["s0"], 0),
+        ([("l0-0", port) for port in (1, 2, 3, 4)], ["l0-0"], 0),
+        ([(f"l0-{rail}", 3) for rail in range(8)], [], 8),
+    ],
+)
+def test_a_switchs_reboot_is_one_note(history, downed, notes, errors):
+    later = sweep({port: {"LinkDownedCounter": 1} for port in downed})
+    result = history(sweep({}), later, wiring=rail_tree().text())
+    assert [one.subject for one in result.issues if one.severity == "info"] == notes
+    assert len(alarms(result)) == errors
+
+
+def test_a_sweep_that_finds_nothing_is_an_observation(history):
+    week = [sweep({}), sweep({("a", 1): {"LinkDownedCounter": 4}})]
+    assert alarms(history(*week, sweep({}))) == [("link-errors", "a:1", "resolved")]
+    blind = "## Summary: 0 nodes checked, 0 bad nodes found\n"
+    blind += "##   0 ports checked, 0 ports have errors beyond threshold\n"
+    assert alarms(history(*week, sweep({}, blind))) == [("link-errors", "a:1", "ongoing")]
+
+
+def test_a_sweep_that_fails_makes_no_lasting_fault_and_no_pass(history):
+    whole = sweep({(name, 1): {"LinkDownedCounter": 9} for name in "ab"})
+    cut = sweep({("a", 1): {"LinkDownedCounter": 9}}, "")
+    assert history(whole, cut, whole).issues == ()
+    assert history(whole, whole, cut).verdict == "cannot-tell"
+    failed = {"sweep": "ibwarn: [1] mad_rpc_open_port: can't open UMAD port ((null):0)\n"}
+    assert history(whole, failed, whole).verdict == "fine"
+
+
+def test_the_trend_of_discards_is_not_that_of_the_waiting(history):
+    week = [{"PortXmitDiscards": 10**day, "PortXmitWait": 10**5 * day} for day in range(1, 5)]
+    (issue,) = history(*(sweep({("a", 1): values}) for values in week)).issues
+    assert (issue.rule, issue.trend) == ("congestion", "worsening")
+
+
+def test_known_issues_that_silence_nothing_are_listed(history, write):
+    entry = "  - {{where: 'n1 mlx5_0:1', ticket: {}, expires: {}-01-01}}\n"
+    known = write("issues:\n" + entry.format("T-1", 2099) + entry.format("T-2", 2020))
+    assert ["T-2 expired" in one for one in history(*downs(0, 4, 9), known=known).stale_known_issues] == [
+        True
+    ]
+    assert len(history(*downs(0, 4, 4), known=known).stale_known_issues) == 2
 
 
 def test_old_totals_a_clearing_and_a_reboot_are_no_faults(history):

@@ -332,6 +332,14 @@ def test_a_failed_scrape_resolves_nothing(cli, tmp_path):
         assert (issue["rule"], issue["state"]) == ("port-down", state)
 
 
+@pytest.mark.parametrize("stamp", ["2026-12-18T13:20:00Z", "2026-12-18 14:20:00+01:00", "1.7976E+15"])
+def test_ufms_timestamps(stamp):
+    text = (FIXTURES / "metrics/ufm.csv").read_text()
+    assert only(read(Text("a", text.replace("1797600000000000", stamp))), Telemetry).time_s == 1797600000
+    found = read(Text("a", text.replace("1797600000000000", "12/11/26 13:20"))).found
+    assert any("timestamp" in warning for one in found for _, warning in one.warnings)
+
+
 def test_ufms_bit_error_rates_and_light(doctor):
     text = (FIXTURES / "metrics/ufm.csv").read_text()
     expected = [("link-errors", "leaf01:3"), ("optics", "orchid07 mlx5_4:1")]

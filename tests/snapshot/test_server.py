@@ -1,21 +1,31 @@
 """Periods from a real Prometheus. One server holds every site, each under its own `site` label."""
 
+import math
 import random
 from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import product
 
 import pytest
 from support.prometheus import prometheus
 
 from railwright.base.errors import RailwrightError
 from railwright.doctor.diagnose import case_of
+from railwright.doctor.facts import clocks, waiting
+from railwright.doctor.facts.ber import limits_of
+from railwright.doctor.rules.host import gpu_health
+from railwright.doctor.rules.physical import optics
+from railwright.history import drift
 from railwright.history.cases import Cases
 from railwright.history.run import history_of
+from railwright.readers.metrics import dcgm
 from railwright.readers.metrics.client import Client, connect
 from railwright.readers.metrics.exporters import METRICS, readings_of
+from railwright.records.links import Link, Module
 from railwright.records.metrics import Sample
 from railwright.records.reading import Clock, Readings, Time
+from railwright.snapshot import screening
 from railwright.snapshot.periods import Period
 from railwright.snapshot.server import Server, periods_from
 
@@ -196,7 +206,22 @@ def guilbaults():
     return found
 
 
+def xids():
+    codes = {
+        "lasting": lambda m: 79 * (m > 100),
+        "reset": lambda m: 79 * (40 < m < 50),
+        "again": lambda m: 79 * (m < 40 or m > 170),
+        "replaced": lambda m: 45 if m > 44 else 48 * (m > 42),
+    }
+    return [
+        one
+        for host, code in codes.items()
+        for one in series({"DCGM_FI_DEV_XID_ERRORS": code}, instance=f"{host}:9400", gpu="0")
+    ]
+
+
 SITES = {
+    "xids": xids(),
     "guilbaults": guilbaults(),
     "calm": calm(),
     "faults": faults(),
@@ -291,6 +316,32 @@ def test_each_fault_is_seen_in_its_own_interval(url):
     }
     assert found.unobserved == ("gone1",)
     assert ["lostnic1" in one for one in found.warnings] == [True]
+
+
+def test_an_xid_is_open_while_the_gauge_holds_it(url):
+    assert alarms(history(*periods_at(url, "xids"))) == {
+        ("gpu-health", "lasting GPU0"): "...xxx",
+        ("gpu-health", "reset GPU0"): ".x....",
+        ("gpu-health", "again GPU0"): "x....x",
+        ("gpu-health", "replaced GPU0"): ".x....",
+    }
+
+
+def test_the_screening_is_looser_than_the_rules():
+    assert screening._LEAST_TICKS <= waiting._LEAST_TICKS
+    assert screening._WORDS_A_TICK >= waiting._WORDS_A_TICK
+    assert screening._STANDS_OUT <= waiting._STANDS_OUT
+    assert screening._BUSY_PERCENT <= clocks._BUSY_PERCENT
+    assert screening._OF_PEERS >= clocks._OF_PEERS
+    assert screening._OF_MAXIMUM >= clocks._OF_MAXIMUM
+    assert screening._LANES_DIFFER_DB <= optics._SPREAD_DB
+    assert max(screening._LIGHT_DRIFT_DB, math.log10(screening._BER_DRIFT)) <= drift._LEAST_CHANGE
+    assert set(dcgm._value("clock_events", screening._SLOWDOWN_EVENTS)) >= set(gpu_health._SLOWDOWN_EVENTS)
+    copper = Module(None, "1", 0, cable_type="Passive copper")
+    for speed, fec, module in product(("EDR", "HDR", "NDR", "XDR"), ("No FEC", "RS", "PLR"), (None, copper)):
+        limits = limits_of(Link(None, "1", 0, speed=speed, fec=fec, module=module), ())
+        assert min(limits.raw, limits.effective, limits.symbol) / 2 >= screening._LEAST_BER
+        assert speed == "EDR" or limits.raw / 2 >= screening._LEAST_RAW_BER
 
 
 def test_counts_are_exact_across_clears_gaps_and_replicas(url):

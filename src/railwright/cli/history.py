@@ -68,6 +68,7 @@ def _print_history(history: History, in_full: bool) -> None:
         f"{one.subject}: {one.old_serial} became {one.new_serial} by {one.time}" for one in history.swaps
     ]
     print_list("Swapped modules", first_few(swaps, most))
+    print_list("Known issues to review", history.stale_known_issues)
     print_list("Warnings", first_few(history.warnings, most))
 
 

@@ -5,21 +5,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import median
 
 from railwright.base.hostlist import natural_key
 from railwright.doctor.result import SEVERITIES
-from railwright.doctor.rule import rule_named
+from railwright.doctor.rule import UNCONFIRMED, rule_named
 from railwright.doctor.subjects import Subject
 from railwright.history.result import Issue, Offender, Point, State, Trend
-from railwright.history.scope import Scope
+from railwright.history.scope import Aspect, Scope
 from railwright.history.sightings import Sighting
 from railwright.records.reading import Clock, Time
 
 _CLEAR, _UNOBSERVED = Point("clear"), Point("unobserved")
 _CHANGE = 2  # times the earlier values, that is a trend
 _MOST_CITED = 8
+_RECURRING = 3  # episodes
 
 
 def iso(time: Time) -> str:
@@ -107,7 +108,9 @@ class Tracker:
             subjects = sign.subjects | track.last.sign.subjects
             track.last = replace(sighting, sign=replace(sign, subjects=subjects))
         track.seen[interval] = Point("seen", severity, value), sighting.unit
-        track.first_seen = min(track.first_seen, first, key=lambda time: time.seconds)
+        for time, earlier in sighting.earlier.items():
+            track.seen.setdefault(self.times.index(time), (Point("seen", "info", earlier), sighting.unit))
+        track.first_seen = min(track.first_seen, first, *sighting.earlier, key=lambda time: time.seconds)
         track.last_seen = max(track.last_seen, last, key=lambda time: time.seconds)
 
     def issues(self) -> list[Issue]:
@@ -134,7 +137,7 @@ class Tracker:
         ]
         for interval, (point, own_unit) in track.seen.items():
             points[interval] = point if own_unit == unit else replace(point, value=None)
-        state: State = "new" if first == now else "ongoing" if observed in track.seen else "resolved"
+        state: State = "new" if first == now else "ongoing" if _goes_on(track, observed) else "resolved"
         return Issue(
             rule=track.last.sign.rule,
             severity=hit.severity,
@@ -186,6 +189,15 @@ def _weight(sighting: Sighting) -> tuple[int, bool, float]:
     return -SEVERITIES.index(sighting.hit.severity), not sighting.is_drift, size
 
 
+def _goes_on(track: _Track, observed: int) -> bool:
+    """Whether an issue was there when last observed, or keeps coming back and has paused as long."""
+    if observed in track.seen:
+        return True
+    if track.last.sign.aspect is not Aspect.COUNTERS or _episodes(track.seen, track.covered) < _RECURRING:
+        return False
+    return observed - max(track.seen) < max(later - one for one, later in pairwise(sorted(track.seen)))
+
+
 def _episodes(seen: Iterable[int], covered: Iterable[int]) -> int:
     """The runs of intervals with a fault. Only one that is known to be clear ends a run."""
     is_seen = dict.fromkeys(covered, False) | dict.fromkeys(seen, True)
@@ -204,7 +216,7 @@ def _trend(points: Sequence[Point], last: Sighting) -> Trend:
     *earlier, latest = (point for point in points if point.status == "seen")
     if last.is_drift:
         return "worsening"
-    if not earlier:
+    if not earlier or last.hit.code == UNCONFIRMED:  # as a counter at its ceiling is
         return "unknown"
     values = [point.value for point in earlier if point.value]
     if latest.value and values:

@@ -83,5 +83,6 @@ class History(Result):
     checked: tuple[str, ...]  # rules that had evidence in the last interval
     unobserved: tuple[str, ...]  # the machines and outputs that most intervals have, and the last lacks
     warnings: tuple[str, ...]  # the server's, and why a file gave nothing
+    stale_known_issues: tuple[str, ...]  # a sentence for each that has expired, or silences no open issue
 
     _TABLES = ("issues", "offenders", "swaps")

@@ -12,11 +12,13 @@ from railwright.base.progress import listening, tracked
 from railwright.base.units import parse_time_s
 from railwright.doctor.diagnose import case_of, examine
 from railwright.doctor.facts.case import Case
+from railwright.doctor.silencing import stale_entries
 from railwright.fabric.model import Fabric
 from railwright.history.cases import Cases
 from railwright.history.drift import Modules
 from railwright.history.issues import Tracker, iso
 from railwright.history.result import History, Issue, Swap
+from railwright.history.rises import Rises
 from railwright.history.scope import Scope, Source
 from railwright.history.sightings import Sightings
 from railwright.records.reading import Readings
@@ -66,7 +68,8 @@ def history_of(
     missing: Sequence[str] = (),
 ) -> History:
     """The history of some periods. `inputs` is a case without evidence, and `shared` applies to them all."""
-    cases, sightings, modules, tracker = Cases(inputs, shared), Sightings(), Modules(), Tracker(start_s)
+    cases, tracker = Cases(inputs, shared), Tracker(start_s)
+    sightings, rises, modules = Sightings(), Rises(), Modules()
     warnings, times_read, last_read = [*missing, *shared.unread], Counter[Source](), set[Source]()
     checked: list[str] = []
     for period in tracked(periods, "Checking intervals"):
@@ -74,7 +77,8 @@ def history_of(
             case = cases.case_of(period)
             faults, gaps, checked = examine(case) if period.readings.found or period.quiet else ([], [], [])
             scope = Scope(period, case, gaps, checked)
-            tracker.add(scope, [*sightings.of(case, faults, scope), *modules.drifting(case, scope)])
+            seen = [*sightings.of(case, faults, scope), *modules.drifting(case, scope)]
+            tracker.add(scope, rises.added_to(seen, case, scope))
             cases.remember(period, case, faults)
         warnings += [*period.readings.unread, *case.snapshot.unread_wiring]
         last_read = scope.sources
@@ -85,6 +89,7 @@ def history_of(
     unobserved = _unobserved(times_read, last_read, sum(tracker.has_data[:-1]))
     has_alarms = any(issue.is_alarm for issue in issues)
     limit = _limit(tracker.has_data, unobserved, missing)
+    silences = (issue.silenced for issue in issues if issue.state != "resolved")
     return History(
         verdict="faults" if has_alarms else "cannot-tell" if limit else "fine",
         passed=not has_alarms,
@@ -97,6 +102,7 @@ def history_of(
         checked=tuple(checked),
         unobserved=tuple(unobserved),
         warnings=tuple(dict.fromkeys(warnings)),
+        stale_known_issues=tuple(stale_entries(inputs.known, silences)),
     )
 
 

@@ -17,6 +17,7 @@ from railwright.records.errors import ErrorLines
 from railwright.records.metrics import Unobserved
 from railwright.records.ports import ErrorReport
 from railwright.records.reading import Reading, Readings
+from railwright.snapshot.dated import without_dates
 from railwright.snapshot.periods import Period
 
 
@@ -63,12 +64,18 @@ class Scope:
         self.has_data = bool(self._quiet or _observed(period.readings))
         self._by_file: dict[str, dict[str, list[Reading[Any]]]] = defaultdict(lambda: defaultdict(list))
         self.sources = set(self._quiet)
-        self._error_sources = set[Source]()  # kept apart, as a log without errors has no such reading
+        # A file without errors has no reading of errors, so its name shows that it was read.
+        self._other_sources = set[Source]()
         for one in _observed(case.snapshot.readings):
             owner = short_name(case.snapshot.host_name_of(one))
             self._by_file[one.file][owner].append(one)
-            sources = self._error_sources if isinstance(one.data, ErrorLines) else self.sources
-            sources.add(Source(one.format, owner))
+            self._other_sources.add(Source(without_dates(one.file), owner))
+            if isinstance(one.data, ErrorLines):
+                self._other_sources.add(Source(one.format, owner))
+            elif isinstance(one.data, ErrorReport) and not one.data.is_whole:
+                self.sources.add(Source(f"{one.format} in part", owner))
+            else:
+                self.sources.add(Source(one.format, owner))
 
     def sources_of(self, hit: Hit, subjects: Iterable[Subject]) -> frozenset[Source]:
         """The outputs that a hit cites. Of a file that covers many hosts, only its subjects' parts count."""
@@ -78,6 +85,8 @@ class Scope:
             for owner in [one for one in owners if one in by_owner] or list(by_owner):
                 cited = [one for one in by_owner[owner] if one.first_line <= line.line <= one.last_line]
                 found |= {Source(one.format, owner) for one in cited or by_owner[owner]}
+                if any(isinstance(one.data, ErrorLines) for one in cited):
+                    found.add(Source(without_dates(line.file), owner))
         return frozenset(found)
 
     def covers(self, sign: Sign) -> bool:
@@ -87,13 +96,15 @@ class Scope:
             return True
         if not self.has_data:
             return False
-        is_read = any(one in self.sources or one in self._error_sources for one in sources)
+        is_read = any(one in self.sources or one in self._other_sources for one in sources)
         if sign.aspect is Aspect.LOG and is_read:
+            return True
+        if sign.aspect is Aspect.COUNTERS and self._is_swept(sources):
             return True
         if rule not in self._checked:
             return False
         if sign.aspect is Aspect.COUNTERS:
-            return self._is_swept(sources) or not self._counted.isdisjoint(subjects)
+            return not self._counted.isdisjoint(subjects)
         if sign.aspect in (Aspect.MODULE, Aspect.STATE):
             return not self._links[sign.aspect].isdisjoint(subjects)
         hosts = {one.host for one in subjects if one.host}
@@ -110,9 +121,9 @@ class Scope:
         return {short_name(host) for run in results_of(self._case) for host in run.hosts}
 
     def _is_swept(self, sources: Iterable[Source]) -> bool:
-        """A sweep of the fabric leaves out the clean ports. One that is cut short has no summary."""
-        sweeps = self._period.readings.of(ErrorReport)
-        return any(one.data.sweeps and one.format == source.format for one in sweeps for source in sources)
+        """A sweep of the fabric leaves out the clean ports."""
+        reports = self._period.readings.of(ErrorReport)
+        return any(one.data.is_whole and one.format == source.format for one in reports for source in sources)
 
     @cached_property
     def _counted(self) -> set[Subject]:

@@ -1,17 +1,19 @@
 """What one period's faults add to a history. Old totals, and log lines that were seen before, add nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from railwright.base.hostlist import short_name
 from railwright.doctor import needs
 from railwright.doctor.causes import Event, events_of
 from railwright.doctor.facts.case import Case
+from railwright.doctor.facts.waiting import WAIT
 from railwright.doctor.merging import Fault, Role
 from railwright.doctor.rule import UNCONFIRMED, Hit, Origin, rule_named
 from railwright.doctor.subjects import cable_of, subjects_of
 from railwright.history.scope import Aspect, Scope, Sign
+from railwright.records.metrics import LastXids
 from railwright.records.reading import Clock, Time
 from railwright.snapshot.order import dated_near
 
@@ -33,6 +35,7 @@ class Sighting:
     unit: str = ""
     is_drift: bool = False  # its value moves steadily towards its limit, or beyond it
     logged: tuple[Time, Time] | None = None  # its first and last new line, if a log dates them
+    earlier: Mapping[Time, float] = field(default_factory=dict)  # its values while they were no fault yet
 
 
 class Sightings:
@@ -43,11 +46,15 @@ class Sightings:
 
     def of(self, case: Case, faults: Sequence[Fault], scope: Scope) -> Iterator[Sighting]:
         counts = {count.evidence: count for port in case.counts for count in port.counts.values()}
+        waits = {port.counts[WAIT].evidence for port in case.counts if WAIT in port.counts}
         lines: set[tuple[object, ...]] = set()
         for fault, events in zip(faults, events_of(case, faults), strict=True):
             for event in events:
                 hit = replace(event.hit, evidence=tuple(event.hit.evidence))
                 cited = [counts[line] for line in hit.evidence if line in counts]
+                cited = [
+                    count for count in cited if count.evidence not in waits
+                ] or cited  # ticks dwarf the rest
                 is_total = bool(cited) and not any(count.is_change for count in cited)
                 is_total |= (
                     hit.code == UNCONFIRMED and rule_named(event.rule).confirmed_by is needs.COUNTERS_TWICE
@@ -101,7 +108,8 @@ class Sightings:
 def _lines_of(event: Event) -> list[tuple[str, Time | None]]:
     """The text and time of each line of an event. There are none for a state, which lasts."""
     if event.burst:
-        is_state = event.rule == "pcie-downgraded"  # the link stays as the driver found it
+        # A PCIe link stays as the driver found it, and a GPU keeps its last Xid until it is reset.
+        is_state = event.rule == "pcie-downgraded" or isinstance(event.burst.log.data, LastXids)
         return [] if is_state else [(line.text, line.time) for line in event.burst.events]
     if event.time:
         return [(f"{event.rule} {event.hit.part}", time) for time in dict.fromkeys((event.time, event.end))]

@@ -137,3 +137,8 @@ class ErrorReport(Counters):
     """The output of `ibqueryerrors`."""
 
     sweeps: tuple[Sweep, ...]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it ran to its end and reached the fabric, so that the ports that it lacks were clean."""
+        return any(sweep.ports_checked != 0 for sweep in self.sweeps)

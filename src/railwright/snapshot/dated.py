@@ -13,10 +13,12 @@ from railwright.base.files import PathLike, cause_of, is_folder
 from railwright.readers.evidence import read_paths
 from railwright.readers.stamps import time_in_path, without_dates
 from railwright.records.collected import Collected
-from railwright.records.ports import Counters
+from railwright.records.ports import Counters, ErrorReport
 from railwright.records.reading import Clock, Reading, Readings, Time
 from railwright.snapshot.attribution import hosts_in
 from railwright.snapshot.periods import Period
+
+__all__ = ["DatedEvidence", "without_counters", "without_dates"]
 
 _UNCLEAR_DATE = re.compile(
     r"(?<![0-9A-Za-z])(?:\d\d?[-_.]\d\d?[-_.]20\d\d|20\d\d[-_.]\d\d?[-_.]\d\d?)(?![0-9])|^\d\d([-_.])\d\d\1\d\d$"
@@ -79,7 +81,8 @@ class DatedEvidence:
                 yield Period(
                     parts[0].time, readings, Readings([one for own in counters.values() for one in own])
                 )
-            counters |= _counters_by_source(readings)
+            for source, own in _counters_by_source(readings).items():
+                counters[source] = _latest(counters.get(source, []), own)
 
     def _add(self, path: Path, host: str) -> None:
         if time := _time_of(path):
@@ -201,6 +204,17 @@ def _counters_by_source(readings: Readings) -> dict[tuple[str, str], list[Readin
         host = one.host or owners.get(id(one), "")
         found[one.format, host].append(replace(one, host=host))
     return found
+
+
+def _latest(earlier: list[Reading[Any]], later: list[Reading[Any]]) -> list[Reading[Any]]:
+    """The last counters of one tool and host. A sweep that was cut short replaces only its own ports."""
+
+    def are_whole(readings: list[Reading[Any]]) -> bool:
+        return any(isinstance(one.data, ErrorReport) and one.data.is_whole for one in readings)
+
+    if are_whole(earlier) and not are_whole(later):
+        return [*earlier, *(one.holding(Counters(one.data.counters)) for one in later)]
+    return later
 
 
 def _extend(readings: Readings, more: Readings, time: Time) -> None:

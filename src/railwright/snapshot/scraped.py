@@ -49,7 +49,9 @@ class Scraped:
             if METRICS[one.key.name].kind != "info":
                 self.series[one.key.device] = self.series.get(one.key.device, 0.0) + np.isfinite(one.values)
         self._errors: dict[str, list[tuple[Key, Series, Floats]]] = defaultdict(list)  # each with its rises
+        self._xids: dict[int, list[tuple[str, Sample]]] = defaultdict(list)  # by step, each with its host
         if self.series:
+            self._read_xids(_filling(names, "xid"))
             self._read_changes(
                 errors, _filling(names, "state"), {one.key.device for one in scraped if one.is_merged}
             )
@@ -75,6 +77,14 @@ class Scraped:
             if risen.any() or _is_stuck(key.name, series.values.max()):
                 self._errors[key.device].append((key, series, risen))
                 self.series.setdefault(key.device, np.zeros_like(risen))  # scraped only between two steps
+
+    def _read_xids(self, names: list[str]) -> None:
+        """The gauge holds only the last Xid, which the next Xid or a reset replaces."""
+        for name in names:
+            for key, series in self._store.in_full(name, self._store.changed(name)).items():
+                for at in np.flatnonzero((np.diff(series.values) != 0) & (series.values[1:] > 0)) + 1:
+                    step = int(np.searchsorted(self._steps.times_s, series.times_s[at]))
+                    self._xids[step].append((key.device, Sample(name, series.labels, series.values[at])))
 
     def _read_other_counters(self, names: list[str]) -> None:
         """Packets and the RDMA transport's counts, where there are errors or the transport's counts moved."""
@@ -162,6 +172,7 @@ class Scraped:
                 odd, peers = screen(self._gauges, step)
                 self._odd[step] |= odd
                 self._with_gauges[step] |= peers
+            self._odd[step].update(device for device, _ in self._xids[step])
             seen = sorted(device for device, series in self.series.items() if series[step])
             counted = self._with_counters[step]
             counted.update(self._odd[step], screening.peers_among(seen, 0))
@@ -183,6 +194,7 @@ class Scraped:
     def readings(self, step: int) -> tuple[list[Reading[Any]], list[Reading[Any]]]:
         """The readings at the end of a period, and the counters from which they rose."""
         now = [one.sample(step) for device in sorted(self._with_gauges[step]) for one in self._gauges[device]]
+        now += [sample for _, sample in self._xids[step]]
         before: dict[int, list[Sample]] = defaultdict(list)
         for device in sorted(self._with_counters[step]):
             seen = np.flatnonzero(self.series[device][:step])

@@ -24,9 +24,9 @@ _PEERS = 8  # beyond one for each suspect, so that the peers' median stands
 _LEAST_TICKS, _WORDS_A_TICK, _STANDS_OUT = 5e5, 200, 5
 _FOLLOWS_LOAD = {
     *("sm_clock_mhz", "utilization_percent", "temperature_c", "power_w", "performance_state"),
-    *("clock_events", "pcie_generation"),
+    *("clock_events", "pcie_generation", "pcie_replays"),
 }
-_GPU_FAULTS = ("xid", "pcie_replays", "uncorrectable_dram_errors", "row_remap_pending", "row_remap_failed")
+_GPU_FAULTS = ("xid", "uncorrectable_dram_errors", "row_remap_pending", "row_remap_failed")
 _SLOWDOWN_EVENTS = 0b11101000  # NVML's bits for heat and the hardware's brakes
 _BUSY_PERCENT, _OF_PEERS, _OF_MAXIMUM = 50, 0.95, 0.7
 _AWAKE = (0, 2)  # performance states

@@ -1,4 +1,4 @@
-"""Tell a link that failed from those that go down whenever a host or its driver restarts."""
+"""Tell a link that failed from those that go down whenever a host, its driver or a switch restarts."""
 
 from bisect import bisect
 from collections import Counter, defaultdict
@@ -21,11 +21,9 @@ _BOOTING_S = 300  # while interfaces are still being set up
 def restarted_hosts(case: Case) -> dict[str, list[PortCounts]]:
     """The hosts most of whose links went down between two snapshots, once or twice, with those ports."""
     downed: dict[str, dict[str, list[PortCounts]]] = defaultdict(lambda: defaultdict(list))
-    for port in case.counts:
-        counts = [port.counts[name] for name in DOWN_COUNTERS if name in port.counts]
-        if any(count.is_change and 0 < count.amount <= MOST_DOWNS for count in counts):
-            host, link = case.snapshot.place(port.port)  # the same for both ends of a link
-            downed[host][link].append(port)
+    for port in filter(_is_retrained, case.counts):
+        host, link = case.snapshot.place(port.port)  # the same for both ends of a link
+        downed[host][link].append(port)
     is_dumped = downed and case.snapshot.dumped_cabling
     cabled = Counter(link.port.host for link in case.snapshot.links) if is_dumped else {}
     return {
@@ -33,6 +31,35 @@ def restarted_hosts(case: Case) -> dict[str, list[PortCounts]]:
         for host, links in downed.items()
         if host and _are_most(len(links), cabled.get(host))
     }
+
+
+def restarted_switches(case: Case) -> dict[str, list[PortCounts]]:
+    """The switches whose links went down together, as the wiring shows, with those links' ports."""
+    retrained = [port for port in case.counts if _is_retrained(port)]
+    if len(retrained) < _FEWEST_TOGETHER or not case.snapshot.cabling:
+        return {}
+    locator = case.snapshot.cabling.locator
+    by_row = {row: port for port in retrained for row in locator.rows(port.port)}
+    found = {}
+    for device, rows in locator.ports_of.items():
+        downed = {row for row in rows if row in by_row or row ^ 1 in by_row}
+        if len(downed) < _FEWEST_TOGETHER or (switch := locator.device_id(device)).host:
+            continue
+        to_hosts = {row for row in rows if locator.port_id(row ^ 1).host}
+        trunks = set(rows) - to_hosts
+        # Its own counters restart with it, and a sweep may lack the hosts' ends.
+        is_seen_from_afar = by_row.keys().isdisjoint(rows)
+        has_hosts_down = not to_hosts or 2 * len(downed & to_hosts) > len(to_hosts)
+        if downed >= trunks and (has_hosts_down or (trunks and is_seen_from_afar)):
+            found[switch.label] = [
+                by_row[end] for row in sorted(downed) for end in (row, row ^ 1) if end in by_row
+            ]
+    return found
+
+
+def _is_retrained(port: PortCounts) -> bool:
+    counts = [port.counts[name] for name in DOWN_COUNTERS if name in port.counts]
+    return any(count.is_change and 0 < count.amount <= MOST_DOWNS for count in counts)
 
 
 def _are_most(downed: int, links: int | None) -> bool:

@@ -15,6 +15,7 @@ from railwright.readers.metrics.values import number_in
 from railwright.readers.ports import scalars
 from railwright.readers.ports.blocks import Account
 from railwright.readers.ports.counter_names import canonical_counter
+from railwright.readers.stamps import time_in_lines
 from railwright.readers.switches.documents import documents, items
 from railwright.readers.switches.output import Output
 from railwright.records.metrics import Sample
@@ -57,7 +58,10 @@ def _add_row(scrapes: Scrapes, account: Account, row: dict[str, str], line: int)
     if not guid or port is None:
         account.warning(line, "This row's GUID or port cannot be read, so it is not used.")
         return
-    time = time_of(scalars.number(row.get("timestamp", "")) or 0)
+    stamp = row.get("timestamp", "")
+    time = time_in_lines([stamp]) or time_of(scalars.number(stamp) or 0)
+    if stamp and not time:
+        account.unreadable(line, "timestamp", stamp)
     for column, text in row.items():
         if name := _metric(column):
             if (value := _value(name, text)) is None:

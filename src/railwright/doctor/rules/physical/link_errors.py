@@ -3,8 +3,8 @@
 What: Between two snapshots, a link went down, had integrity errors or overruns, more than 120 symbol or
 receive errors an hour, or more than 5 recoveries a minute; or its bit error rate is above NVIDIA's limit. One
 snapshot gives totals of unknown age, so only large ones count. A counter at its ceiling hides further errors.
-Errors that FEC corrected are normal, by the million, and so is a reboot, which takes all a host's links down.
-A switch's FEC has too little margin if new codewords have more than 8 bad symbols, or any cannot be
+Errors that FEC corrected are normal, by the million, and so is a reboot, which takes all a device's links
+down. A switch's FEC has too little margin if new codewords have more than 8 bad symbols, or any cannot be
 corrected.
 
 Why: Each corrupt packet makes the sender repeat all that was in flight. A link that flaps ends jobs.
@@ -24,7 +24,7 @@ from railwright.doctor.effects import PACKET_BITS, LossyLink
 from railwright.doctor.facts import suspects
 from railwright.doctor.facts.ber import CORRUPTION_COUNTERS, is_copper, limits_of
 from railwright.doctor.facts.case import Case
-from railwright.doctor.facts.restarts import DOWN_COUNTERS, restarted_hosts
+from railwright.doctor.facts.restarts import DOWN_COUNTERS, restarted_hosts, restarted_switches
 from railwright.doctor.result import Suspect
 from railwright.doctor.rule import UNCONFIRMED, Hit, Origin, Outcomes, Unchecked, case_rule
 from railwright.doctor.switches.fec import thin_margins
@@ -61,13 +61,17 @@ _FEW = 3  # errors, which give no rate
 )
 def check(case: Case) -> Outcomes:
     overrun = _overrun_hosts(case)
-    restarted = restarted_hosts(case)
-    for host, ports in restarted.items():
-        downs = [one.counts[name].evidence for one in ports for name in DOWN_COUNTERS if name in one.counts]
+    hosts, switches = restarted_hosts(case), restarted_switches(case)
+    for host, ports in hosts.items():
         summary = "Most of a host's links went down together, as they do when it reboots."
         fix = "Nothing, if the reboot was planned. Otherwise read the host's `journalctl -k -b -1`."
-        yield Hit("info", host, "", summary, downs, fix=fix, code="reboot")
-    retrained = {one.port for ports in restarted.values() for one in ports}  # which counts a few errors too
+        yield Hit("info", host, "", summary, _downs(ports), fix=fix, code="reboot")
+    for switch, ports in switches.items():
+        summary = "A switch's links went down together, as they do when it reboots."
+        fix = "Nothing, if the reboot was planned. Otherwise read the switch's log, and check its power."
+        yield Hit("info", "", switch, summary, _downs(ports), fix=fix, code="reboot")
+    # A link that comes up counts a few errors too.
+    retrained = {one.port for ports in (*hosts.values(), *switches.values()) for one in ports}
     itemised = {one.port for one in case.counts if one.is_switch and CRC_ERRORS in one.names}
     hits = [
         hit
@@ -85,6 +89,10 @@ def check(case: Case) -> Outcomes:
             yield hit
     if not measured:
         yield Unchecked()
+
+
+def _downs(ports: list[PortCounts]) -> list[Evidence]:
+    return [one.counts[name].evidence for one in ports for name in DOWN_COUNTERS if name in one.counts]
 
 
 def _is_high(name: str, count: Count) -> bool:
