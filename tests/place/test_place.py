@@ -135,6 +135,12 @@ def test_leaves_with_healthy_uplinks_come_first(write):
     assert "above n[1-4], or its uplink, has a fault" in rw.place_job(path, 12, **A100).warnings[0]
 
 
+def test_a_leaf_that_lacks_an_uplink_is_avoided(write):
+    path = write(rail_tree(groups=3, hosts=4, spines=4).cut("l0-2", "s1").text())
+    assert set(rw.place_job(path, 8, **A100).hosts) == hosts("n[5-12]")
+    assert "above n[1-4]" in rw.place_job(path, 12, **A100).warnings[0]
+
+
 def evidence(tmp_path, count, acs):
     texts = {
         f"gpu{i:03}/lspci": outputs.lspci(acs=["22:01.0"] if i in acs else ()) for i in range(1, count + 1)
