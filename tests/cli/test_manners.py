@@ -60,23 +60,6 @@ def test_nothing_overflows_a_narrow_terminal(arguments):
     assert [line for line in lines if len(line) > 60 and "Compiling" not in line] == []
 
 
-SLOW_WORK = """
-import time
-from railwright.cli import bars
-from railwright.base.progress import tracked
-bars._PATIENCE_S = 0
-with bars.progress_bars():
-    for _ in tracked(range(3), "Counting"):
-        time.sleep(0.12)
-"""
-
-
-def test_a_bar_shows_on_a_terminal_and_not_in_a_pipe():
-    command = [sys.executable, "-c", SLOW_WORK]
-    assert re.search(r"Counting.*2/3", ESCAPE.sub("", on_terminal(command)))
-    assert subprocess.run(command, capture_output=True, check=True).stderr == b""
-
-
 @pytest.mark.parametrize(
     "arguments", [("export", POD, "--format", "cables"), ("catalog",), ("bom", POD, "--json")]
 )

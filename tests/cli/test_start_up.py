@@ -6,7 +6,7 @@ import sys
 import pytest
 from support.paths import ROOT
 
-HEAVY = {"scipy", "numba", "pandas", "rich", "httpx", "jinja2", "plotly", "loky", "xlsxwriter"}
+HEAVY = {"scipy", "numba", "pandas", "httpx", "jinja2", "plotly", "loky", "xlsxwriter"}
 HEAVY |= {f"railwright.{name}" for name in ("readers", "snapshot", "routing", "doctor", "design.quote")}
 
 

@@ -7,11 +7,9 @@ device and inode, so a link or another spelling of the path is still the same fi
 import os
 import secrets
 import shutil
-import signal
 import stat
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -21,6 +19,7 @@ from typing import BinaryIO, TypeAlias, cast
 
 from railwright.base.errors import RailwrightError
 from railwright.base.files import FileId, PathLike, cause_of, file_id, is_folder, watching_reads
+from railwright.base.termination import cleanup_on_termination
 
 Content: TypeAlias = bytes | Callable[[BinaryIO], None]  # or a function that writes it
 
@@ -239,38 +238,3 @@ def creating(target: Path) -> Iterator[Path]:
             (lock / target.name).rename(target)
         finally:
             shutil.rmtree(lock, ignore_errors=True)
-
-
-class _Terminated(BaseException):
-    """Unwinds the stack after SIGTERM or SIGHUP, as `KeyboardInterrupt` does after SIGINT."""
-
-
-@contextmanager
-def cleanup_on_termination() -> Iterator[None]:
-    """Let `finally` blocks remove their drafts before SIGTERM or SIGHUP ends the process.
-
-    A signal that the program handles or ignores, as under nohup, is left alone.
-    """
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    fatal = [
-        number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) is signal.SIG_DFL
-    ]
-    received: list[int] = []
-
-    def unwind(number: int, _frame: object) -> None:
-        if not received:  # a second signal must not cut the cleanup short
-            received.append(number)
-            raise _Terminated
-
-    try:
-        for number in fatal:
-            signal.signal(number, unwind)
-        yield
-    finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
-        if received:
-            signal.raise_signal(received[0])
-            raise SystemExit(128 + received[0])  # a container's first process survives the signal

@@ -1,24 +1,23 @@
 """Worker processes on this machine.
 
 Workers are fresh interpreters, started by loky. `multiprocessing` would either fork, which is unsafe beside a
-progress bar's thread, or import the caller's script again, which needs a main guard.
+status line's thread, or import the caller's script again, which needs a main guard.
 """
 
 import logging
 import multiprocessing
 import os
 import pickle
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from threading import Thread
 from typing import Any, Generic, TypeVar
 
 from railwright.base.errors import RailwrightError
+from railwright.base.termination import sigint_blocked, start_thread
 
 T = TypeVar("T")
 
@@ -79,7 +78,7 @@ class _Worker:
         }
         with _environment(_FOR_ALL_CHILDREN):
             self.executor = ProcessPoolExecutor(1, initializer=_serve, initargs=(to_parent,), env=settings)
-            with _sigint_blocked():
+            with sigint_blocked():  # Ctrl-C is for the parent, which then ends its workers
                 self.started = self.executor.submit(os.getpid)
         self.futures: list[Future[bytes]] = []
 
@@ -98,8 +97,7 @@ class Pool:
         self.size = size
         self._workers: list[_Worker] = []
         from_workers, self._to_parent = multiprocessing.Pipe()
-        self._relay = Thread(target=_relay_log, args=(from_workers,), daemon=True)
-        self._relay.start()
+        start_thread(_relay_log, from_workers)
 
     def submit(self, function: Callable[..., T], *arguments: object) -> Call[T]:
         """Give a call to the least busy worker. Up to `size` calls each have a worker to themselves."""
@@ -150,19 +148,6 @@ def _environment(settings: dict[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-@contextmanager
-def _sigint_blocked() -> Iterator[None]:
-    """Processes that start meanwhile inherit the block. Ctrl-C is for the parent, which then ends them."""
-    if sys.platform == "win32":
-        yield
-        return
-    usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
-
-
 def _relay_log(from_workers: Connection) -> None:
     seen = set()
     with from_workers, suppress(EOFError, OSError):
@@ -189,7 +174,7 @@ def _serve(to_parent: Connection) -> None:
     logger = logging.getLogger("railwright")
     logger.setLevel(logging.INFO)
     logger.addHandler(_LogToParent(to_parent))
-    Thread(target=_end_with_parent, args=(to_parent,), daemon=True).start()
+    start_thread(_end_with_parent, to_parent)
 
 
 def _end_with_parent(to_parent: Connection) -> None:

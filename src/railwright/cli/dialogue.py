@@ -7,6 +7,7 @@ import click
 
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, listed, quoted
+from railwright.cli.interrupt import raising_keyboard_interrupt
 from railwright.cli.keyboard import Entry, drop_unread_input, read_entry
 from railwright.cli.output import print_heading, print_wrapped
 from railwright.doctor.dialogue import remarks
@@ -35,7 +36,8 @@ def converse(consultation: Consultation) -> Diagnosis:
     """Hold the dialogue until it has the cause, or the user ends it."""
     dialogue = _Dialogue(consultation)
     try:
-        dialogue.run()
+        with raising_keyboard_interrupt():
+            dialogue.run()
     except _Done:
         pass
     except KeyboardInterrupt:

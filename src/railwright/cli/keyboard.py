@@ -8,6 +8,8 @@ from itertools import takewhile
 
 import click
 
+from railwright.cli.status import prompting
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -21,6 +23,7 @@ class Entry:
         return click.unstyle(self.content.decode(errors="replace")).replace("\ufeff", "").strip()
 
 
+@prompting()
 def read_entry(label: str, starts_paste: Callable[[Entry], bool]) -> Entry | None:
     """Prompt for an entry. None for the end of input, or Ctrl-D."""
     if sys.stdin and sys.stdin.isatty():

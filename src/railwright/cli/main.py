@@ -13,9 +13,11 @@ import click
 from click.shell_completion import CompletionItem
 
 from railwright.base.errors import RailwrightError, unknown
+from railwright.cli.interrupt import INTERRUPTED, exit_on_ctrl_c
+from railwright.cli.status import status_line
 
 BAD_INPUT = 2
-INTERRUPTED, CLOSED_PIPE = 130, 141  # as shells report SIGINT and SIGPIPE
+CLOSED_PIPE = 141  # as shells report SIGPIPE
 
 _COMMANDS = {
     "demo": "Try the main commands on a generated cluster.",
@@ -81,8 +83,7 @@ class _Commands(click.Group):
             formatter.write_dl(list(_COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        from railwright.base.outputs import one_run  # here, as --help needs neither
-        from railwright.cli.bars import progress_bars
+        from railwright.base.outputs import one_run  # here, as --help does not need it
 
         logger, notices = logging.getLogger("railwright"), _Notices()
         logger.setLevel(logging.INFO)
@@ -90,7 +91,7 @@ class _Commands(click.Group):
         if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
             ctx.color = False
         try:
-            with one_run(), progress_bars():
+            with one_run(), status_line():
                 return super().invoke(ctx)
         except RailwrightError as error:
             cause = str(error)
@@ -124,6 +125,7 @@ def main() -> None:
 
 def run() -> None:
     """The entry point. Imports and parsers make many objects and few cycles, so collections are rare."""
+    exit_on_ctrl_c()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs its threads, which start slowly
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it searches every installed package
     gc.set_threshold(200_000)

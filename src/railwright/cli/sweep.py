@@ -7,6 +7,7 @@ from railwright.base.errors import counted
 from railwright.base.outputs import reserve
 from railwright.base.sheets import write_sheets
 from railwright.cli import options
+from railwright.cli.interrupt import advising
 from railwright.cli.options import WHOLE
 from railwright.cli.output import print_columns, print_heading, print_list, print_result
 from railwright.cli.runner_options import runner_options
@@ -60,12 +61,10 @@ def command(
     plan = plan_sweep(sweep, job_option if job is None else job, vary=axes, fixed=settings, **given)
     if journal is None and (journal := _journal_beside(output, chart)):
         reserve(journal, "--journal")
-    try:
+    with advising(
+        f"The same command resumes, from {journal}." if journal else "With -o, a sweep can resume."
+    ):
         result = run_plan(plan, workers, scheduler, wait, journal)
-    except KeyboardInterrupt:
-        advice = f"The same command resumes, from {journal}." if journal else "With -o, a sweep can resume."
-        click.echo(f"\n{advice}", err=True)
-        raise
     if output is not None:
         write_sheets(output, sheets_of(result))
     if chart is not None:

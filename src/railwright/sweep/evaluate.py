@@ -8,6 +8,7 @@ from pathlib import Path
 from railwright.base.document import message_of
 from railwright.base.errors import RailwrightError, counted, listed
 from railwright.base.notes import NoteCode, without_code
+from railwright.base.termination import cleanup_on_termination
 from railwright.collectives.network import Network
 from railwright.collectives.options import HASHED_ROUTINGS, routing_of
 from railwright.design.bill import bill_of_materials
@@ -89,7 +90,7 @@ def _designed(hardware: Hardware) -> Fabric:
     spec = {"name": "this fabric"} | json.loads(hardware.spec)
     if not hardware.catalog:
         return design_fabric(spec)
-    with tempfile.TemporaryDirectory() as folder:
+    with cleanup_on_termination(), tempfile.TemporaryDirectory() as folder:
         (catalog := Path(folder, "catalog.yaml")).write_text(hardware.catalog, "utf-8")
         return design_fabric(spec, catalog=catalog)
 

@@ -11,6 +11,7 @@ from typing import Any
 from railwright.base.document import Document, Key, message_of
 from railwright.base.errors import RailwrightError, at
 from railwright.base.files import PathLike, Text, read_text
+from railwright.base.termination import cleanup_on_termination
 from railwright.catalog.sections import Catalog
 from railwright.catalog.user import apply_overlay, catalog_of, read_catalog
 from railwright.design.plan import groups_of
@@ -127,7 +128,7 @@ class Reader:
                 f"{path} does not say what is inside its hosts. Name their type, as in --node dgx-h100 or "
                 "`node: dgx-h100`."
             )
-        with tempfile.TemporaryDirectory() as folder:
+        with cleanup_on_termination(), tempfile.TemporaryDirectory() as folder:
             save_fabric(fabric, saved := Path(folder, "saved.fabric"))
             return Site(Hardware(saved=saved.read_bytes()), catalog_of(fabric))
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from railwright.base.errors import RailwrightError
 from railwright.base.files import PathLike
-from railwright.base.outputs import cleanup_on_termination
 from railwright.base.result import Result
+from railwright.base.termination import cleanup_on_termination
 from railwright.probe.collect.bundles import is_archive_name, must_be_new, write_bundle
 from railwright.probe.collect.redaction import read_bundle, redacted
 from railwright.probe.collect.script import DEFAULT_OUTPUT, DEFAULT_TIMEOUT_S, collector_script
