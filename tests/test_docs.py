@@ -2,7 +2,7 @@
 
 A block fenced as `sh` or `python` is run. One fenced as `console` needs a cluster or an installer, and is
 only parsed. A line must exit 0, or 1 if it ends in the comment `# exits 1` or in `|| true`.
-`python tests/test_docs.py` renews docs/commands.md.
+`python tests/test_docs.py` renews docs/commands.md and docs/limits.md.
 """
 
 import re
@@ -21,10 +21,12 @@ from support.dumps import rail_tree
 from support.prometheus import prometheus
 
 import railwright as rw
+from railwright.base import limits
 from railwright.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 README, COMMANDS = ROOT / "README.md", ROOT / "docs/commands.md"
+LIMITS = ROOT / "docs/limits.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 FINDS_PROBLEMS = re.compile(r"#.*\bexits 1\b|\|\| true$")
@@ -251,5 +253,23 @@ def test_the_commands_page_is_current():
     assert COMMANDS.read_text().split() == commands_page().split()
 
 
+def limits_page():
+    rows = []
+    for comment, name in re.findall(r"^((?:# .*\n)+)(\w+) = ", Path(limits.__file__).read_text(), re.MULTILINE):
+        what, _, why = " ".join(line[2:] for line in comment.splitlines()).partition(". ")
+        value, unit = getattr(limits, name), ""
+        if name.endswith("_BYTES"):
+            power = (value.bit_length() - 1) // 10
+            value, unit = value / 1024**power, f" {' KMGTP'[power]}iB"
+        rows.append(f"| {what} | {value:,.10g}{unit} | {why} |\n")
+    assert len(rows) == sum(map(str.isupper, vars(limits))), "each limit needs a comment"
+    return "".join(LIMITS.read_text().partition("|---|---|---|\n")[:2]) + "".join(rows)
+
+
+def test_the_limits_page_is_current():
+    assert LIMITS.read_text() == limits_page(), "run `python tests/test_docs.py`"
+
+
 if __name__ == "__main__":
+    LIMITS.write_text(limits_page())
     COMMANDS.write_text(commands_page())
