@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, TypeAlias
 
 Role: TypeAlias = Literal["gpu", "nic", "nvswitch", "bridge", "other"]
@@ -88,7 +88,7 @@ class PciFunction:
     @property
     def is_emulated(self) -> bool:
         """Whether a hypervisor emulates this function."""
-        return _EMULATED.search(self.description) is not None
+        return _is_emulated(self.description)
 
     def _role_by_name(self) -> Role:
         """Guess the role from the vendor and the name, as `lspci -tv` gives no class."""
@@ -127,6 +127,11 @@ class PciExcerpt:
     """Registers without their functions' headings, as grep leaves them. An address may be empty."""
 
     functions: tuple[PciFunction, ...]
+
+
+@lru_cache(1024)
+def _is_emulated(description: str) -> bool:
+    return _EMULATED.search(description) is not None
 
 
 def role_of(class_id: str | None, vendor_id: str | None) -> Role:

@@ -35,27 +35,42 @@ _HEADING_SIGNATURE = r"\.(?<=[0-9a-f]{2}:[0-9a-f]{2}\.)[0-7] " + _CLASS
 _DETAIL_SIGNATURE = rf"[^\n]{{0,400}}+\n\s{{0,80}}(?:{SECTION}|{REGISTER})"
 
 
-_GAP = re.compile(r"\n\n(?=(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] " + _CLASS + r"[^\n]*\S)")
+_FIRST_LINE = re.compile(r"(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] " + _CLASS + r"[^\n]*\S")
 _SERIAL = re.compile(r"(Serial [Nn]umber:?) [\w -]*")  # not read, and different on every host
 _CACHED_FUNCTIONS = 8192
 _CACHED_LINES = 16384
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Entry:
     function: PciFunction
     lines: tuple[int, ...]  # of its details
     warnings: tuple[tuple[int, str], ...]
 
 
+@dataclass(frozen=True)
+class _Paragraph:
+    text: str  # without serial numbers
+    lines: int
+    has_heading: bool
+
+
 def _blocks(source: Source) -> Iterator[tuple[str, Sequence[int]]]:
     """Split the text at each blank line before a function's heading."""
-    text, first, start = _SERIAL.sub(r"\1", source.text), 0, 0
-    for end in (*(found.start() for found in _GAP.finditer(text)), len(text)):
-        count = text.count("\n", start, end) + 1
-        numbers = source.numbers[first : first + count]
-        yield text[start:end], numbers if isinstance(numbers, range) else tuple(numbers)
-        first, start = first + count + 1, end + 2
+    paragraphs = list(map(_paragraph, source.text.split("\n\n")))
+    held, first, count = [], 0, 0
+    for paragraph, following in zip(paragraphs, [*paragraphs[1:], None], strict=True):
+        held.append(paragraph.text)
+        count += paragraph.lines + 1
+        if following is None or following.has_heading:
+            numbers = source.numbers[first : first + count - 1]
+            yield "\n\n".join(held), numbers if isinstance(numbers, range) else tuple(numbers)
+            held, first, count = [], first + count, 0
+
+
+@lru_cache(_CACHED_FUNCTIONS)
+def _paragraph(text: str) -> _Paragraph:
+    return _Paragraph(_SERIAL.sub(r"\1", text), text.count("\n") + 1, bool(_FIRST_LINE.match(text)))
 
 
 @lru_cache(_CACHED_LINES)
@@ -126,7 +141,7 @@ def _parse(source: Source, *, verbose: bool) -> Parsed[PciDevices] | None:
     if (last := functions[-1]).port_type and last.link_capability and not last.link_status:
         warnings.append((last.line, "This function's details are cut short."))
     lines = {function.line for function in functions}.union(errors, *(entry.lines for entry in entries))
-    return Parsed(PciDevices(_with_parents(functions)), lines, warnings)
+    return Parsed(PciDevices(_with_parents(entries)), lines, warnings)
 
 
 def _parse_excerpt(source: Source) -> Parsed[PciExcerpt] | None:
@@ -166,17 +181,22 @@ def _function(number: int, heading: re.Match[str]) -> PciFunction:
     return PciFunction(number, address, description, name, class_id, *ids_in(description))
 
 
-def _with_parents(functions: list[PciFunction]) -> tuple[PciFunction, ...]:
+def _with_parents(entries: list[_Entry]) -> tuple[PciFunction, ...]:
     """Set each parent: the bridge whose secondary bus the function is on. A filtered listing may lack it."""
-    bridge_of = {}
+    functions, bridge_of = [entry.function for entry in entries], {}
     for function in functions:
-        domain, bus, _ = function.address.split(":")
-        if function.buses and function.buses[0] > int(bus, 16):
-            bridge_of[f"{domain}:{function.buses[0]:02x}"] = function.address
+        if function.buses:
+            domain, bus, _ = function.address.split(":")
+            if function.buses[0] > int(bus, 16):
+                bridge_of[f"{domain}:{function.buses[0]:02x}"] = function.address
     parents = (bridge_of.get(function.address.rpartition(":")[0]) for function in functions)
-    return tuple(
-        replace(f, parent=parent) if parent else f for f, parent in zip(functions, parents, strict=True)
-    )
+    return tuple(map(_with_parent, entries, parents))
+
+
+@lru_cache(_CACHED_FUNCTIONS)
+def _with_parent(entry: _Entry, parent: str | None) -> PciFunction:
+    """Hosts that are alike share the record, which is then sent from a worker and stored once."""
+    return replace(entry.function, parent=parent)
 
 
 PLAIN = Format(

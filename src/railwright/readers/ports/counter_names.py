@@ -49,6 +49,7 @@ def canonical_counter(name: str) -> str:
     return _BY_STEM.get(_stem(name), name)
 
 
+@lru_cache(maxsize=8192)  # most are zero, and on the same line for every host
 def counter(name: str, value: int | None, line: int, bits: int | None = None) -> Counter:
     """`name` is canonical. Without `bits`, the tool does not say which attribute it read."""
     if value is not None and bits and value >> bits:

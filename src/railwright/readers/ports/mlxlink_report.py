@@ -104,12 +104,14 @@ def _link(report: Report, device: str | None, port: str | None, account: Account
 def records(reports: list[Report], account: Account) -> LinkReports:
     """The links and modules in mlxlink's reports, each with its device if that is known."""
     starts = {report.line for report in reports}
-    echoed = {}
+    echoed, last_start = {}, max(starts, default=0)
     before = 0, ""
     for line, text in filled(account.source):
         if line in starts and (found := _SEPARATOR.fullmatch(before[1])):
             echoed[line] = found[1]
             account.lines.add(before[0])
+        if line >= last_start:
+            break
         before = line, text
     links, pcie_links = [], []
     calls = commands.invocations(account.source.command, "mlxlink|mstlink", len(reports))

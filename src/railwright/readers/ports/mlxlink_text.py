@@ -1,6 +1,7 @@
 """`mlxlink` as it prints for people: underlined titles, then `label : text`."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from railwright.base.errors import quoted
@@ -32,6 +33,12 @@ def _check(report: Report, account: Account) -> None:
             report.sections[title] = {k: v for k, v in section.items() if not account.unterminated(v.line)}
 
 
+@lru_cache(4096)
+def _detail(value: str, line: int) -> Detail:
+    """Most are the same for every link of a kind."""
+    return Detail(" ".join(value.split()), line)
+
+
 def parse(source: Source) -> Parsed[Any] | None:
     account = Account(source)
     rows = list(filled(source))
@@ -43,7 +50,7 @@ def parse(source: Source) -> Parsed[Any] | None:
             previous = line
             continue
         label, colon, value = text.partition(":")
-        if _TITLE.fullmatch(text) and following.startswith("---") and not following.strip("-"):
+        if following.startswith("---") and not following.strip("-") and _TITLE.fullmatch(text):
             if not reports or "Operational" in text or text in reports[-1].sections:
                 if not text.startswith(_OPENERS):
                     section = None
@@ -52,7 +59,7 @@ def parse(source: Source) -> Parsed[Any] | None:
             section = reports[-1].sections[text] = {}
             reports[-1].title_lines[text] = line
             account.lines.update((line, next_line))
-        elif section is not None and text.split() == ["Range", "Occurrences"]:
+        elif section is not None and not colon and text.split() == ["Range", "Occurrences"]:
             account.lines.add(line)
         elif (
             section is not None
@@ -62,7 +69,7 @@ def parse(source: Source) -> Parsed[Any] | None:
             # After a blank line, only the alignment tells this section from another tool's output.
             and (len(label) == column or (label.endswith(" ") and (line == previous + 1 or not section)))
         ):
-            section[label.strip()] = Detail(" ".join(value.split()), line)
+            section[label.strip()] = _detail(value, line)
             account.lines.add(line)
             column = len(label)
         else:

@@ -17,7 +17,7 @@ def absent(text: str) -> bool:
 
 def integer(text: str) -> int | None:
     """A decimal or hexadecimal integer."""
-    return int(text, 16 if "x" in text.lower() else 10) if _INTEGER.fullmatch(text) else None
+    return int(text, 10 if text.isdecimal() else 16) if _INTEGER.fullmatch(text) else None
 
 
 def number(text: str) -> float | None:
