@@ -23,12 +23,15 @@ class LinkState(IntEnum):
     @property
     def is_up(self) -> bool:
         """Whether the physical link is known to be up."""
-        return self in (LinkState.INITIALIZING, LinkState.ACTIVE, LinkState.TRAINED)
+        return self in _UP
 
     @property
     def is_usable(self) -> bool:
         """Whether NCCL would use the port, as far as is known. An unknown state is not held against it."""
         return self not in (LinkState.DOWN, LinkState.INITIALIZING)
+
+
+_UP = LinkState.INITIALIZING, LinkState.ACTIVE, LinkState.TRAINED
 
 
 def port_state(state: str | None, has_manager: bool = True) -> LinkState:

@@ -27,7 +27,7 @@ from railwright.snapshot.link_state import (
     port_state,
 )
 from railwright.snapshot.places import PortId
-from railwright.snapshot.ports import Port
+from railwright.snapshot.ports import Peers, Port
 from railwright.snapshot.rates import supported_rate, usual_port_rates, usual_switch_rates
 from railwright.snapshot.switch import Switch, SwitchPort
 
@@ -185,12 +185,12 @@ def links_of(
 
     Each of the hosts' ports is given its peers, and the state of its link.
     """
-    peers: dict[object, dict[str, list[Port]]] = defaultdict(lambda: defaultdict(list))
+    peers: dict[object, dict[str, Peers]] = defaultdict(lambda: defaultdict(Peers))
     for host in hosts:
         by_label = peers[tuple((port.id.label, port.values.model) for port in host.ports)]
         for port in host.ports:
             port.peers = by_label[port.id.label]
-            port.peers.append(port)
+            port.peers.ports.append(port)
     ends: dict[object, LinkEnd] = {}
     for host, port, expected_gbps in usual_port_rates(hosts):
         observations = [replace(one, expected_gbps=expected_gbps) for one in port.observations]

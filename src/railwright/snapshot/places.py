@@ -59,6 +59,7 @@ class Locator:
 
     def __init__(self, fabric: Fabric) -> None:
         self.fabric = fabric
+        self._identities: dict[int, tuple[str, str, int | None]] = {}  # a device's host, name and GUID
 
     def host(self, name: str) -> int | None:
         return self.fabric.names.hosts.get(name)
@@ -97,7 +98,8 @@ class Locator:
         rows = self.ports_of.get(NONE if device is None else device, [])
         if port.number is None or (rows and fabric.spec and fabric.devices.kind[device] == Kind.ADAPTER):
             return rows
-        return [row for row in rows if fabric.ports.number[row] == port.number]
+        numbers = self._numbers
+        return [row for row in rows if numbers[row] == port.number]
 
     def adapter_rows(self, port: PortId) -> list[int]:
         """The rows of an adapter's port, by the port's GUID alone. UFM numbers hosts' ports its own way."""
@@ -110,7 +112,7 @@ class Locator:
         ports = self.fabric.ports
         device, interface = int(ports.device[row]), ports.interface[row]
         if not interface:
-            return self.device_id(device, int(ports.number[row]))
+            return self.device_id(device, self._numbers[row])
         switch = self._switch_ports.get(device)
         return self.device_id(device, None, interface, switch.named_positions[row] if switch else None)
 
@@ -121,11 +123,18 @@ class Locator:
     def device_id(
         self, device: int, number: int | None = None, interface: str = "", position: Position | None = None
     ) -> PortId:
-        devices = self.fabric.devices
-        host = "" if devices.host[device] == NONE else self.fabric.hosts.name[devices.host[device]]
-        name = self.fabric.names.label(device) or "adapter"
-        guid = int(devices.guid[device]) or None
+        if device not in self._identities:
+            devices = self.fabric.devices
+            host = "" if devices.host[device] == NONE else self.fabric.hosts.name[devices.host[device]]
+            name = self.fabric.names.label(device) or "adapter"
+            self._identities[device] = host, name, int(devices.guid[device]) or None
+        host, name, guid = self._identities[device]
         return PortId(host, name, None if interface else number, guid, interface=interface, position=position)
+
+    @cached_property
+    def _numbers(self) -> list[int]:
+        numbers: list[int] = self.fabric.ports.number.tolist()
+        return numbers
 
     @cached_property
     def _switch_ports(self) -> dict[int, SwitchPorts]:

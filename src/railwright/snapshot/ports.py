@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 from railwright.base.hostlist import natural_key
@@ -20,6 +21,21 @@ _RATE_VALUES = ("rate_gbps", "nominal_gbps", "lanes", "speed")
 
 
 @dataclass(eq=False)
+class Peers:
+    """The ports of the same name on all hosts that list the same adapters."""
+
+    ports: list["Port"] = field(default_factory=list)
+
+    @cached_property
+    def are_mostly_up(self) -> bool:
+        return 2 * sum(port.is_up for port in self.ports) >= len(self.ports)
+
+    @cached_property
+    def mtus_bytes(self) -> set[int | None]:
+        return {port.values.mtu_bytes for port in self.ports}
+
+
+@dataclass(eq=False)
 class Port:
     """A host's RDMA port. Its values come from the host's own lists of its ports."""
 
@@ -28,8 +44,7 @@ class Port:
     state: LinkState  # of its link. `links_of` updates it from mlxlink and the dumps
     observations: list[Observation] = field(repr=False)
     _sources: dict[str, tuple[str, int]] = field(repr=False)
-    # The ports of the same name on all hosts that list the same adapters, this one included.
-    peers: list["Port"] = field(default_factory=list, repr=False)
+    peers: Peers = field(default_factory=Peers, repr=False)  # this one included
 
     @property
     def is_backend(self) -> bool:

@@ -17,7 +17,7 @@ from railwright.records.wiring import speed_of
 from railwright.snapshot.backend import is_full_set
 from railwright.snapshot.host import Host
 from railwright.snapshot.places import PortId
-from railwright.snapshot.ports import Port
+from railwright.snapshot.ports import Peers, Port
 from railwright.snapshot.switch import Switch
 
 _ROUNDING = 0.97  # FDR is written as 54.5 and as 56
@@ -37,13 +37,13 @@ def is_slow(rate_gbps: float, expected_gbps: float) -> bool:
 
 def usual_port_rates(hosts: Iterable[Host]) -> Iterator[tuple[Host, Port, float]]:
     """Each port of the hosts, with the rate of its peers on other hosts or of its host's other rails."""
-    medians: dict[int, float] = {}  # by list of peers
+    medians: dict[Peers, float] = {}
     for host in hosts:
         for port in host.ports:
             own, peers = port.values, port.peers
-            if id(peers) not in medians:
-                medians[id(peers)] = median_high(_rates(peers))
-            rates = [medians[id(peers)], 4 * (own.rate_gbps or 0) if own.lanes == 1 else 0]
+            if peers not in medians:
+                medians[peers] = median_high(_rates(peers.ports))
+            rates = [medians[peers], 4 * (own.rate_gbps or 0) if own.lanes == 1 else 0]
             if port.is_backend:
                 rails = _rates(other for other in host.backend if other.values.sm_lid == own.sm_lid)
                 rates.append(max(rails) if is_full_set(len(rails)) else median_high(rails))

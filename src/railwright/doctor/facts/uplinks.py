@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from railwright.base.hostlist import name_shape
 from railwright.fabric.graph import switch_graph
 from railwright.fabric.model import Fabric
@@ -108,12 +110,18 @@ def _lack(tree: Tree, switch: int, models: list[int], is_common: bool) -> Iterat
 
 def counterparts(reference: Fabric, actual: Fabric) -> dict[int, int]:
     """The reference's device for each real one, as `verify` finds them. Empty if they differ too much."""
+    if _is_same_wiring(reference, actual):  # as when one dump is both the fabric and the evidence
+        return {device: device for device in range(len(actual.devices))}
     sides = Side(reference), Side(actual)
     if not sides[0].far:
         return {}
     matching = best_matching(*sides, Aliases())
     cables = min(len(side.far) for side in sides) // 2
     return matching.planned if matching.agreement() >= _LEAST_AGREEMENT * cables else {}
+
+
+def _is_same_wiring(a: Fabric, b: Fabric) -> bool:
+    return np.array_equal(a.ports.device, b.ports.device) and np.array_equal(a.devices.name, b.devices.name)
 
 
 def against_reference(tree: Tree, reference: Tree, planned: dict[int, int], against: str) -> Iterator[Lack]:

@@ -1,6 +1,6 @@
 """A fabric as it should be. To time the loss of a cable that a dump lacks, it is put back and then failed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -71,6 +71,7 @@ def _with_missing(locator: Locator, effects: Iterable[Effect]) -> Locator:
     adapters: dict[tuple[int, int], PortId] = {}
     cables: list[tuple[int, int, int]] = []  # two devices, and a link to copy
     wanted: dict[tuple[int, int], int] = {}
+    neighbours = None
     for effect in effects if fabric.spec is None else ():
         if isinstance(effect, DeadLink) and not locator.rows(effect.port):
             host = locator.host(effect.port.host)
@@ -78,7 +79,8 @@ def _with_missing(locator: Locator, effects: Iterable[Effect]) -> Locator:
                 continue
             if (slot := locator.slot(host, effect.port)) is None or (host, slot) in adapters:
                 continue
-            if (row := _neighbours_port(fabric, host, slot)) is not None:
+            neighbours = neighbours or _Neighbours(fabric)
+            if (row := neighbours.port(host, slot)) is not None:
                 new_device = len(fabric.devices) + len(adapters)
                 cables.append((new_device, int(fabric.ports.device[row ^ 1]), row // 2))
                 adapters[host, slot] = effect.port
@@ -92,27 +94,45 @@ def _with_missing(locator: Locator, effects: Iterable[Effect]) -> Locator:
             if fabric.devices.kind[fabric.ports.device[row ^ 1]] == Kind.SWITCH:
                 cables += [(near, far, row // 2)] * count
                 break
-    return Locator(_with_cables(fabric, adapters, cables)) if cables else locator
+    return Locator(_with_cables(locator, adapters, cables)) if cables else locator
 
 
-def _neighbours_port(fabric: Fabric, host: int, slot: int) -> int | None:
-    """The port in this slot of the host that shares most leaves with this one.
+class _Neighbours:
+    """Finds where a host's lost adapter was cabled, from the hosts on the same leaves."""
 
-    If a whole rail is gone, no host has that slot, and one of this host's other ports stands in.
-    """
-    ports = fabric.adapter_ports()
-    device = fabric.ports.device[ports]
-    hosts, leaves = fabric.devices.host[device], fabric.ports.device[ports ^ 1]
-    shared = Counter(hosts[np.isin(leaves, leaves[hosts == host])].tolist())
-    candidates = np.flatnonzero(fabric.devices.slot[device] == slot).tolist()
-    candidates = candidates or np.flatnonzero(hosts == host).tolist()
-    best = max(candidates, key=lambda index: shared[hosts[index]], default=None)
-    return None if best is None else int(ports[best])
+    def __init__(self, fabric: Fabric) -> None:
+        self._ports = fabric.adapter_ports()
+        device = fabric.ports.device[self._ports]
+        columns = (
+            fabric.devices.host[device],
+            fabric.devices.slot[device],
+            fabric.ports.device[self._ports ^ 1],
+        )
+        self._leaves: dict[int, set[int]] = defaultdict(set)
+        self._hosts: dict[int, list[int]] = defaultdict(list)  # on each leaf
+        self._first: dict[tuple[int | None, int | None], int] = {}  # by host and slot. None is any.
+        for index, (host, slot, leaf) in enumerate(zip(*(one.tolist() for one in columns), strict=True)):
+            self._leaves[host].add(leaf)
+            self._hosts[leaf].append(host)
+            for key in ((host, slot), (None, slot), (host, None)):
+                self._first.setdefault(key, index)
+
+    def port(self, host: int, slot: int) -> int | None:
+        """The port in this slot of the host that shares most leaves with this one.
+
+        If a whole rail is gone, no host has that slot, and one of this host's other ports stands in.
+        """
+        first = self._first
+        shared = Counter(other for leaf in self._leaves[host] for other in self._hosts[leaf])
+        near = [(-count, first[other, slot]) for other, count in shared.items() if (other, slot) in first]
+        index = min(near)[1] if near else first.get((None, slot), first.get((host, None)))
+        return None if index is None else int(self._ports[index])
 
 
 def _with_cables(
-    fabric: Fabric, adapters: dict[tuple[int, int], PortId], cables: list[tuple[int, int, int]]
+    locator: Locator, adapters: dict[tuple[int, int], PortId], cables: list[tuple[int, int, int]]
 ) -> Fabric:
+    fabric = locator.fabric
     new = Devices.of(
         len(adapters),
         name=[f"{fabric.hosts.name[host]} {port.device} (restored)" for (host, _), port in adapters.items()],
@@ -124,7 +144,7 @@ def _with_cables(
     devices = Devices.joined([fabric.devices, new])
     ends = [device for near, far, _ in cables for device in (near, far)]
     numbers = []
-    used = {device: {*fabric.ports.number[fabric.ports.device == device].tolist()} for device in set(ends)}
+    used = {device: {*fabric.ports.number[locator.ports_of.get(device, [])].tolist()} for device in set(ends)}
     for device in ends:
         numbers.append(_lowest_free(used[device]))
         used[device].add(numbers[-1])

@@ -54,9 +54,8 @@ def _judged_ports(case: Case, host: Host) -> list[Port]:
         return ports
 
     def is_by_design(port: Port) -> bool:
-        peers = port.peers
-        is_shown = len(peers) > 1 or (is_full_set(len(rails)) and not is_full_set(len(ports)))
-        return is_shown and all(peer.values.mtu_bytes == port.values.mtu_bytes for peer in peers)
+        is_shown = len(port.peers.ports) > 1 or (is_full_set(len(rails)) and not is_full_set(len(ports)))
+        return is_shown and port.peers.mtus_bytes <= {port.values.mtu_bytes}
 
     return [port for port in ports if port in rails or not is_by_design(port)]
 

@@ -108,10 +108,9 @@ def _hit(
 
 def _on_host(case: Case, link: LinkEnd, host: Host, port: Port) -> Outcomes:
     """A port that its host lists. It matters if the GPUs use it, or if it or its peers have been up."""
-    peers = port.peers
     earlier = case.baseline.snapshot.link_at(port.id) if case.baseline else None
     severity: Severity = "error" if port.is_backend else "info"
-    if link.was_up or (earlier and earlier.was_up) or 2 * sum(peer.is_up for peer in peers) >= len(peers):
+    if link.was_up or (earlier and earlier.was_up) or port.peers.are_mostly_up:
         severity = "error" if port.is_backend else "warning"
     elif port.values.physical_state == "Disabled":  # on Ethernet, also what a port without a link shows
         if not port.is_backend or sum(other.is_up for other in host.backend) in (0, *USUAL_NIC_COUNTS):
