@@ -42,12 +42,15 @@ class Demand:
         self.setting, self._job = setting, setting.job
         self._in_nodes: list[tuple[np.ndarray, ...]] = []
         self._fabric = np.zeros((max(1, len(setting.paths.seeds)), len(self._job.fabric.ports)))
+        self._adapters = np.zeros(len(self._job.fabric.ports))  # the same for every seed; `loads` adds it
         self._hub = setting.directed_links.parts - 1
         self.connections: list[Connections] = []  # all that was sent between switches
         self.window_us = 0.0  # the most, over connections, of amount times round trip
 
     def loads(self) -> tuple[Floats, Floats]:
         """The load on the directed links inside nodes; and on the fabric's, for each hash seed."""
+        self._fabric += self._adapters
+        self._adapters[:] = 0
         if not self._in_nodes:
             return np.zeros(len(self.setting.directed_links)), self._fabric
         columns = map(np.concatenate, zip(*self._in_nodes, strict=True))
@@ -101,7 +104,7 @@ class Demand:
         self._local(node_index, nic, gpu, received)
         from_switch = self.setting.paths.graph.far_switch[ports] != NONE  # else the sender has counted it
         for links, amounts in ((ports, sent), (ports ^ 1, received * from_switch)):
-            self._fabric += np.bincount(links, np.broadcast_to(amounts, links.shape), self._fabric.shape[1])
+            self._adapters += np.bincount(links, np.broadcast_to(amounts, links.shape), len(self._adapters))
 
     def across(self, connections: Connections) -> Floats:
         """Send between switches. Returns each connection's delay, with its adapters' own cables."""

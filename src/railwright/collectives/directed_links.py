@@ -15,7 +15,7 @@ from railwright.fabric.health import HOST_STATES, Health
 from railwright.fabric.model import Fabric, Kind, Network
 from railwright.fabric.networks import FIBRE_US_PER_M, dci
 from railwright.fabric.node_topology import NodeLink
-from railwright.fabric.table import NONE, Flags, Floats, Ints
+from railwright.fabric.table import NONE, Flags, Floats, Ints, distinct
 
 _BUS_NAMES = {"pcie": "PCIe", "nvlink": "NVLink", "c2c": "NVLink-C2C", "cpu": "CPU link"}
 
@@ -184,7 +184,7 @@ class DirectedLinks:
         """The load on every directed link of amounts that go from part `a` to part `b` of a host."""
         shape = len(self._job.fabric.node_topologies), 2 ** len(HOST_STATES), self.parts, self.parts
         transfers = self._kinds[node_indices], self._state_bits[node_indices], a, b
-        keys, key = np.unique(np.ravel_multi_index(transfers, shape), return_inverse=True)
+        keys, key = distinct(np.ravel_multi_index(transfers, shape))
         paths = [self._path(*map(int, np.unravel_index(one, shape))) for one in keys]
         rows = np.repeat(np.arange(len(keys)), list(map(len, paths)))
         links = np.array([link for path in paths for link in path], np.int64)

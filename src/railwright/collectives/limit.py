@@ -1,7 +1,8 @@
 """How fast a load can go, and the links that hold it there."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from railwright.base.notes import Note, NoteCode
 from railwright.catalog.entries import CongestionControl
 from railwright.collectives.directed_links import DirectedLinks
 from railwright.collectives.neighbours import Neighbour
-from railwright.fabric.table import Floats, Ints
+from railwright.fabric.table import Flags, Floats, Ints
 from railwright.flows.backoff import busy_share
 from railwright.flows.maxmin import max_min
 
@@ -65,6 +66,16 @@ class Limits:
         return replace(self, others=(replace(self.others[0], ns_per_byte=self.spread[place]),))
 
 
+@dataclass(frozen=True)
+class _LinkTimes:
+    """The fabric's directed links that a load uses, under one hash seed."""
+
+    ns_per_byte: Floats
+    busy: Floats  # the share of its capacity that congestion control keeps busy
+    foreign: Floats  # the share of that which other jobs take
+    paused: Flags  # by another job's congestion, which then sets its time
+
+
 def limits_of(
     directed_links: DirectedLinks,
     inside: Floats,
@@ -83,43 +94,29 @@ def limits_of(
             f"cannot tell: the job crosses {directed_links.ends(unrated[0])}, whose rate is unknown. "
             "Take the dump with a newer ibnetdiscover, or on RoCE add the status of the switches' interfaces."
         )
-    busy = _busy_shares(directed_links, fabric, neighbours, control)
-    taken, held = np.zeros((2, len(fabric), len(used)))  # other jobs' GB/s; the time that their pauses set
-    if neighbours and len(used):
-        for seed_index, load in enumerate(fabric):
-            usable = np.nan_to_num(directed_links.capacity_gbs[:ports], nan=1e9) * busy[seed_index]
-            own = per_nic_byte(directed_links, load)
-            theirs, paused_gbs = _beside_others(directed_links, usable, own, neighbours, seed_index, control)
-            taken[seed_index] = theirs[used] * (load[used] > 0)
-            busiest_nic = load[directed_links.adapter_ports].max(initial=0)
-            held[seed_index] = busiest_nic / paused_gbs[used] * (load[used] > 0)
-    busy = busy[:, used]
-    capacity = directed_links.capacity_gbs[used] * busy
-    times = fabric[:, used] / (capacity - taken)
-    paused = AS_FULL * held > times.max(axis=1, initial=0, keepdims=True)
-    times[paused] = held[paused]
-    worst = times.max(axis=1, initial=0)
-    median_seed = int(np.argsort(worst)[len(worst) // 2])
-    foreign = taken[median_seed] / capacity[median_seed]
+    under_seed = _link_times(directed_links, fabric, used, neighbours, control)
+    worst = np.array([under_seed(index).ns_per_byte.max(initial=0) for index in range(len(fabric))])
+    median = under_seed(int(np.argsort(worst)[len(worst) // 2]))
 
     local = np.flatnonzero(inside[ports:]) + ports
     if len(failed := local[directed_links.capacity_gbs[local] <= 0]):
         raise RailwrightError(f"the job needs {directed_links.ends(failed[0])}, which has failed.")
     directed_link = np.append(used, local)
-    time = np.append(times[median_seed], inside[local] / directed_links.capacity_gbs[local])
+    time = np.append(median.ns_per_byte, inside[local] / directed_links.capacity_gbs[local])
     nvlink = directed_links.is_nvlink[directed_link]
 
     def tightest(chosen: np.ndarray) -> Limit:
         top = np.flatnonzero(chosen & (time >= time[chosen].max() * (1 - 1e-9)))[0]
         text, host = directed_links.name(directed_link[top]), directed_links.host_of(directed_link[top])
         if top < len(used):
-            if paused[median_seed, top]:
+            if median.paused[top]:
                 text += ", paused by another job's congestion"
-            elif foreign[top] > 1 - AS_FULL:
+            elif median.foreign[top] > 1 - AS_FULL:
                 text += ", shared with another job"
-            if busy[median_seed, top] < AS_FULL:
-                text += f", which {control.title} keeps {busy[median_seed, top]:.0%} busy"
-        if others := len(np.unique(directed_link[chosen & (time >= AS_FULL * time[top])] // 2)) - 1:
+            if median.busy[top] < AS_FULL:
+                text += f", which {control.title} keeps {median.busy[top]:.0%} busy"
+        as_full = directed_link[chosen & (time >= AS_FULL * time[top])] // 2  # in order
+        if others := int(np.count_nonzero(np.diff(as_full))):
             text += f", and {counted(others, 'other link')} just as full"
         port = int(directed_link[top]) if host is None else None
         return Limit(float(time[top]), LimitingLink(text, port, host, others))
@@ -130,7 +127,7 @@ def limits_of(
     floor = time[len(used) :][~nvlink[len(used) :]].max(initial=0)
     spread = tuple(np.sort(np.maximum(worst, floor)).tolist()) if len(worst) > 1 else ()
     on_nvlink = tightest(nvlink) if nvlink.any() else None
-    return Limits(on_nvlink, tuple(others), spread, float(foreign.max(initial=0)), directed_link, time)
+    return Limits(on_nvlink, tuple(others), spread, float(median.foreign.max(initial=0)), directed_link, time)
 
 
 def per_nic_byte(directed_links: DirectedLinks, fabric: Floats) -> Floats:
@@ -144,18 +141,43 @@ def usual_nic_gbs(directed_links: DirectedLinks) -> float:
     return float(np.nanmedian(rates)) if np.isfinite(rates).any() else 0.0
 
 
-def _busy_shares(
-    directed_links: DirectedLinks, fabric: Floats, neighbours: Sequence[Neighbour], control: CongestionControl
-) -> Floats:
-    """(hash seeds, ports): the share of each link that congestion control keeps busy."""
-    if control.contended_efficiency == 1:
-        return np.broadcast_to(1.0, fabric.shape)
-    offered_gbs = per_nic_byte(directed_links, fabric) * usual_nic_gbs(directed_links)
-    for other in neighbours:
-        offered_gbs += other.load * other.nic_gbs
+def _link_times(
+    directed_links: DirectedLinks,
+    fabric: Floats,
+    used: Ints,
+    neighbours: Sequence[Neighbour],
+    control: CongestionControl,
+) -> Callable[[int], _LinkTimes]:
+    """The times of the `used` links, by seed. They are found one seed at a time, to save memory."""
     capacity_gbs = directed_links.capacity_gbs[: fabric.shape[1]]
-    can_mark = directed_links.leaves_switch & (capacity_gbs > 0)
-    return busy_share(offered_gbs / np.where(can_mark, capacity_gbs, np.inf), control.contended_efficiency)
+    used_gbs, none = capacity_gbs[used], np.zeros(len(used))
+    busiest_nic = fabric[:, directed_links.adapter_ports].max(axis=1, initial=0)
+
+    def busy_shares(seed_index: int) -> Floats:
+        offered_gbs = fabric[seed_index] / max(busiest_nic.max(), 1e-300) * usual_nic_gbs(directed_links)
+        for other in neighbours:
+            offered_gbs += other.load[seed_index] * other.nic_gbs
+        can_mark = directed_links.leaves_switch & (capacity_gbs > 0)
+        return busy_share(offered_gbs / np.where(can_mark, capacity_gbs, np.inf), control.contended_efficiency)
+
+    @lru_cache(maxsize=None if neighbours else 1)  # sharing with other jobs is slow to work out
+    def under_seed(seed_index: int) -> _LinkTimes:
+        load, busy, usable_gbs = fabric[seed_index, used], np.broadcast_to(1.0, len(used)), used_gbs
+        shares = np.broadcast_to(1.0, len(capacity_gbs))
+        if control.contended_efficiency != 1:
+            shares = busy_shares(seed_index)
+            busy, usable_gbs = shares[used], used_gbs * shares[used]
+        if not (neighbours and len(used)):
+            return _LinkTimes(load / usable_gbs, busy, none, np.zeros(len(used), bool))
+        own, all_gbs = per_nic_byte(directed_links, fabric[seed_index]), np.nan_to_num(capacity_gbs, nan=1e9)
+        theirs, paused_gbs = _beside_others(directed_links, all_gbs * shares, own, neighbours, seed_index, control)
+        taken_gbs = theirs[used] * (load > 0)
+        times = load / (usable_gbs - taken_gbs)
+        held = busiest_nic[seed_index] / paused_gbs[used] * (load > 0)
+        paused = AS_FULL * held > times.max()
+        return _LinkTimes(np.where(paused, held, times), busy, taken_gbs / usable_gbs, paused)
+
+    return under_seed
 
 
 def _beside_others(

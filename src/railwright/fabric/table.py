@@ -89,3 +89,11 @@ def rank_in_group(groups: Ints) -> Ints:
     rank = np.empty(len(groups), np.int64)
     rank[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
     return rank
+
+
+def distinct(keys: Ints) -> tuple[Ints, Ints]:
+    """The distinct keys in order, and each key's place among them. None may be negative."""
+    if keys.max(initial=0) > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    present = np.bincount(keys) > 0  # counting takes a tenth of the time of sorting
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]

@@ -1,12 +1,10 @@
 """The links that traffic crosses between switches: by tables, by hash, or spread over all equal paths."""
 
-import os
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import cycle
 from typing import NoReturn
 
 import numpy as np
@@ -26,9 +24,9 @@ from railwright.routing.engines import fat_tree, min_hop, sites
 from railwright.routing.engines.choice import is_tree
 from railwright.routing.multipath import delays, hash_flows, hop_numbers, spread
 from railwright.routing.nexthops import NextHops, Scheme, Unsuited
+from railwright.routing.twins import first_twins, movable, retarget, spread_to_twins
 
 _CACHED_EDGES = 20_000_000  # next-hop sets are kept while they take less room than this
-_AHEAD = 8
 _MOST_HASHES = 40_000_000  # past this many flows, hashing is as good as an even spread
 
 
@@ -104,6 +102,13 @@ def _collected(hops: Iterable[tuple[Ints, Ints, Floats]]) -> tuple[Ints, Ints, F
     return leg, edge, share
 
 
+def _split(rows: Ints, keys: Ints) -> list[tuple[int, Ints]]:
+    """Each key, in order, with its rows."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return list(zip(distinct.tolist(), np.split(rows[order], starts[1:]), strict=False))
+
+
 class Paths:
     """The paths of connections over a fabric.
 
@@ -164,20 +169,22 @@ class Paths:
     def carry(self, asked: Connections) -> Traffic:
         """Route connections. The last result is kept, as algorithms that share a tree ask for it in turn."""
         if not self._last or not all(map(np.array_equal, vars(asked).values(), vars(self._last[0]).values())):
+            self._last = None  # frees its loads first
             self._last = asked, self._carry(asked)
         return self._last[1]
 
     def _carry(self, asked: Connections) -> Traffic:
         legs = self._legs(asked)
-        load = np.zeros((max(1, len(self.seeds)), len(self.fabric.ports)))
-        load += np.bincount(legs.router_ports, asked.amounts[legs.routed], load.shape[1])
         if self.routes:
             leg, edge = self._follow_tables(legs.inner, self.routes)
-            edge_load = np.bincount(edge, legs.inner.amounts[leg], len(self.graph.peer))
+            edge_load = np.bincount(edge, legs.inner.amounts[leg], len(self.graph.peer))[None]
             leg_us = np.bincount(leg, self._delay_us[edge], len(legs.owner))
         else:
-            edge_load, leg_us = self._by_sets(legs.inner)  # type: ignore[assignment]
-        load[:, self.graph.directed_link] += edge_load
+            edge_load, leg_us = self._by_sets(legs.inner)
+        load = np.zeros((max(1, len(self.seeds)), len(self.fabric.ports)))
+        for port_load, seed_load in zip(load, cycle(edge_load)):  # there may be fewer of those than seeds
+            port_load[self.graph.directed_link] = seed_load
+            np.add.at(port_load, legs.router_ports, asked.amounts[legs.routed])
         return Traffic(load, legs.router_us + np.bincount(legs.owner, leg_us, len(asked.sources)))
 
     def shares(self, asked: Connections, seed_index: int | None = 0) -> tuple[csr_array, Floats]:
@@ -244,26 +251,28 @@ class Paths:
         leg, edge = map(np.concatenate, zip(*hops, strict=True))
         return leg, edge
 
-    def _by_home(self, legs: Connections) -> Iterator[tuple[NextHops, Ints]]:
-        """The legs that leave their switch, a destination switch at a time."""
+    @cached_property
+    def _first_twin(self) -> Ints:
+        return first_twins(self.graph, self._scheme.rank, self._weight)
+
+    def _by_twins(self, legs: Connections) -> Iterator[tuple[NextHops, Ints]]:
+        """The legs that leave their switch for any of a set of twins, and the next hops to the first twin."""
         last = self.graph.far_switch[legs.targets]
         leaving = np.flatnonzero(self.graph.far_switch[legs.sources] != last)
-        leaving = leaving[np.argsort(last[leaving], kind="stable")]
-        homes, starts = np.unique(last[leaving], return_index=True)
-        groups = zip(self._searched(homes.tolist()), np.split(leaving, starts[1:]), strict=False)
-        yield from tracked(groups, "Following routes", len(homes))
+        for first_twin, group in tracked(_split(leaving, self._first_twin[last[leaving]]), "Following routes"):
+            yield self.towards(first_twin), group
 
-    def _searched(self, homes: list[int]) -> Iterator[NextHops]:
-        """Where the sets are too many to keep, other cores search for the next ones while these are used."""
-        if len(homes) * len(self.graph.peer) <= _CACHED_EDGES:
-            yield from map(self.towards, homes)
-            return
-        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-            ahead = deque(pool.submit(self._scheme.towards, home) for home in homes[:_AHEAD])
-            for home in homes[_AHEAD:]:
-                ahead.append(pool.submit(self._scheme.towards, home))
-                yield ahead.popleft().result()
-            yield from (search.result() for search in ahead)
+    def _each_twin(self, sets: NextHops, legs: Connections, group: Ints) -> Iterator[tuple[NextHops, Ints]]:
+        """One of `_by_twins`, a destination switch at a time. Each step overwrites the last one's sets."""
+        sets = movable(sets)
+        for home, own in _split(group, self.graph.far_switch[legs.targets[group]]):
+            retarget(self.graph, sets, home)
+            yield sets, own
+
+    def _by_home(self, legs: Connections) -> Iterator[tuple[NextHops, Ints]]:
+        """The legs that leave their switch, a destination switch at a time."""
+        for sets, group in self._by_twins(legs):
+            yield from self._each_twin(sets, legs, group)
 
     def _hashed_hops(self, legs: Connections, seed_index: int) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Hops, as legs, edges and shares, by the same hash as `carry`."""
@@ -300,16 +309,17 @@ class Paths:
         load, delay_us = np.zeros((max(1, len(seeds)), len(graph.peer))), np.zeros(len(first))
         keys, no_hops = legs.hash_keys, np.empty((0, 2), np.int64)
         kept = self._kept if (self._kept < 1).any() else self._kept[:0]
-        for sets, group in self._by_home(legs):
-            next_hops = graph.start, graph.peer, sets.arrays
-            delay_us[group] = delays(*next_hops, self._delay_us, first[group])
-            if len(seeds):
-                hashed = first[group], keys[group], legs.amounts[group], legs.flows[group].astype(np.int64)
-                hash_flows(*next_hops, kept, hashed, seeds, load, no_hops)
-            else:
-                sent = np.bincount(first[group], legs.amounts[group], len(graph)).astype(np.float64)
-                spread(*next_hops, self._weight, sent, load[0])
-        return load[np.arange(max(1, len(self.seeds))) % len(load)], delay_us
+        for shared, twins in self._by_twins(legs):
+            if not len(seeds):
+                sent = first[twins], last[twins], legs.amounts[twins]
+                spread_to_twins(graph, shared, self._weight, sent, load[0])
+            for sets, group in self._each_twin(shared, legs, twins):
+                next_hops = graph.start, graph.peer, sets.arrays
+                delay_us[group] = delays(*next_hops, self._delay_us, first[group])
+                if len(seeds):
+                    hashed = first[group], keys[group], legs.amounts[group], legs.flows[group].astype(np.int64)
+                    hash_flows(*next_hops, kept, hashed, seeds, load, no_hops)
+        return load, delay_us
 
     def towards(self, switch: int) -> NextHops:
         if switch not in self._sets:

@@ -16,7 +16,7 @@ from railwright.design.spec import FloorSpec
 from railwright.fabric.cages import cages_of
 from railwright.fabric.graph import components
 from railwright.fabric.model import Fabric, Network
-from railwright.fabric.table import Flags, Floats, Ints
+from railwright.fabric.table import Flags, Floats, Ints, distinct
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,9 @@ class Bundles:
                 ethernet_m[number] = single_m if module.ports == 1 else medium.reach_m
                 if market.carries_infiniband(medium, module):
                     infiniband_m[number] = ethernet_m[number]
-        plugs = self.plug_of_cage[self.cages]
-        return np.asarray(
-            np.where(self.is_infiniband, infiniband_m[plugs].min(axis=1), ethernet_m[plugs].min(axis=1))
-        )
+        by_plug_m, kind = np.stack([ethernet_m, infiniband_m]), self.is_infiniband.astype(np.int8)
+        a, b = self.plug_of_cage[self.cages].T
+        return np.asarray(np.minimum(by_plug_m[kind, a], by_plug_m[kind, b]))
 
 
 def find_bundles(fabric: Fabric, floor: FloorSpec, cabled: Ints) -> Bundles:
@@ -155,5 +154,5 @@ def _runs_m(fabric: Fabric, floor: FloorSpec, cabled: Ints) -> Floats:
 def distinct_rows(*columns: Ints) -> tuple[list[list[int]], Ints]:
     """The distinct rows of columns of small integers, and each input row's index among them."""
     shape = [int(column.max(initial=0)) + 1 for column in columns]
-    keys, inverse = np.unique(np.ravel_multi_index(columns, shape), return_inverse=True)
+    keys, inverse = distinct(np.ravel_multi_index(columns, shape))
     return np.column_stack(np.unravel_index(keys, shape)).tolist(), inverse

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from railwright.base.progress import tracked
 from railwright.base.units import format_length, format_rate
 from railwright.catalog.entries import Medium
 from railwright.design.floor.bundles import Bundles, distinct_rows, find_bundles
@@ -41,7 +42,7 @@ def choose_media(fabric: Fabric, plan: Plan) -> Fabric:
     price, fixed = np.full(len(bundles.hub), np.inf), np.zeros(len(bundles.hub), bool)
     module = np.full(len(bundles.of_cage), NONE)
     supply, length_m = np.full(len(links), stock.backplane()), np.full(len(links), _BACKPLANE_M)
-    for medium in plan.catalog.media:
+    for medium in tracked(plan.catalog.media, "Choosing cables"):
         if medium.name in market.unverified:
             continue
         legal = _legal(fabric, plan, bundles, medium, market)
@@ -112,8 +113,9 @@ def _legal(fabric: Fabric, plan: Plan, bundles: Bundles, medium: Medium, market:
 
 def _numbered(chosen: Flags, number: Callable[..., int], *columns: np.ndarray) -> Ints:
     """`number` of each chosen row's values, worked out once for each distinct row; `NONE` for the others."""
-    values, codes = zip(*(np.unique(column[chosen], return_inverse=True) for column in columns), strict=True)
-    rows, inverse = distinct_rows(*codes)
+    columns = tuple(column[chosen] for column in columns)
+    values = [np.unique(column) for column in columns]
+    rows, inverse = distinct_rows(*map(np.searchsorted, values, columns))
     numbers = np.full(len(chosen), NONE)
     numbers[chosen] = np.array(
         [number(*(v[i].item() for v, i in zip(values, row, strict=True))) for row in rows]

@@ -46,4 +46,5 @@ def scheme(graph: SwitchGraph, tier: Ints, tops: Ints) -> Scheme:
     group, mark = np.zeros(len(graph.far_switch), np.int32), np.zeros(len(graph.far_switch), np.int8)
     group[graph.directed_link], mark[graph.directed_link] = near_site, crosses
     lanes = Lanes("dateline", group, mark)
-    return Scheme(NAME, towards, tier.astype(np.int32), lanes, np.flatnonzero(ranking.parent == NONE))
+    roots = np.flatnonzero(ranking.parent == NONE)
+    return Scheme(NAME, towards, tier.astype(np.int32), lanes, roots, ranking.rank)

@@ -49,4 +49,4 @@ def ranked_scheme(engine: str, graph: SwitchGraph, ranking: Ranking, tier: Ints)
             must_descend[switch], switch = True, ranking.parent[switch]
         return search(graph, target, ranking.rank, must_descend)
 
-    return Scheme(engine, towards, tier, top=np.flatnonzero(ranking.parent == NONE))
+    return Scheme(engine, towards, tier, top=np.flatnonzero(ranking.parent == NONE), rank=ranking.rank)

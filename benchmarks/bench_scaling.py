@@ -1,0 +1,88 @@
+"""How each command's CPU time grows when the cluster grows ten times.
+
+    python bench_scaling.py [GPUS [PART_OF_A_NAME ...]]
+
+Commands run in this process, after a small run that imports and compiles, so that start-up hides no growth.
+Both sizes have three tiers of switches. A time under a tenth of a second counts as that much.
+"""
+
+import contextlib
+import json
+import os
+import sys
+import tempfile
+import time
+
+from measure import report
+
+from railwright.cli.main import main
+from railwright.collectives.algorithms.pattern import COLLECTIVES
+from railwright.exports.export import FORMATS
+
+USUAL_GPUS = 2560
+MOST_TIMES = 20  # linear work that outgrows the processor's caches takes up to this
+LEAST_S = 0.1
+
+ROCE_FORMATS = ("ptm",)
+COMMANDS = {
+    "design -o": "design ib.json -o ib.fabric",
+    "design -o, RoCE": "design roce.json -o roce.fabric",
+    "show, from a .fabric": "show ib.fabric",
+    "bom": "bom ib.json",
+    **{f"predict {name}": f"predict roce.fabric {name}" for name in COLLECTIVES},
+    "predict, adaptive": "predict ib.fabric all_reduce",
+    "predict, adaptive, random order": "predict ib.fabric all_reduce --placement random",
+    "predict, static": "predict ib.fabric all_reduce --routing static",
+    "predict, SHARP": "predict ib.fabric all_reduce --sharp",
+    "predict alltoall, adaptive": "predict ib.fabric alltoall",
+    "predict dispatch": "predict ib.fabric dispatch --model deepseek-v3 --tokens 128 --ep 64",
+    "train": "train ib.fabric job.json",
+    **{
+        f"export {name}": f"export {'roce' if name in ROCE_FORMATS else 'ib'}.fabric -f {name} -o {name}"
+        for name in FORMATS
+    },
+    "expand": "expand half.json ib.json",
+    "bench": "bench ib.fabric -o bench",
+    "tune": "tune ib.fabric",
+    "trace": "trace ib.fabric {first} {last}",
+    "report": "report ib.fabric -o report.html",
+}
+
+
+def write_inputs(gpus):
+    cluster = {"node": "dgx-h100", "gpus": gpus}
+    job = {"model": "llama3-70b", "seq_len": 8192, "global_batch": gpus, "parallel": {"tp": 8, "pp": 4}}
+    roce = cluster | {"backend": {"switch": {"ports": 64, "rate": "400G"}, "transport": "roce"}}
+    inputs = {"ib": cluster, "half": cluster | {"gpus": gpus // 2}, "roce": roce, "job": job}
+    for name, content in inputs.items():
+        with open(f"{name}.json", "w") as file:
+            json.dump(content, file)
+
+
+def cpu_seconds(command):
+    start = time.process_time()
+    with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
+        sys.argv = ["railwright", *command.split()]
+        try:
+            main()
+        except SystemExit as end:
+            if end.code:
+                sys.exit(f"railwright {command} exited with {end.code}")
+    return time.process_time() - start
+
+
+def times_at(gpus, names):
+    digits = max(3, len(str(gpus // 8)))
+    hosts = {"first": f"gpu{1:0{digits}}", "last": f"gpu{gpus // 8:0{digits}}"}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        write_inputs(gpus)
+        return {name: cpu_seconds(COMMANDS[name].format(**hosts)) for name in names}
+
+
+if __name__ == "__main__":
+    usual, parts = int(sys.argv[1]) if sys.argv[1:] else USUAL_GPUS, sys.argv[2:] or [""]
+    names = [name for name in COMMANDS if name.startswith("design") or any(part in name for part in parts)]
+    _, small, large = (times_at(gpus, names) for gpus in (512, usual, 10 * usual))
+    print(f"{usual:,} GPUs, then {10 * usual:,}")
+    growth = {name: large[name] / max(small[name], LEAST_S) for name in names}
+    report([(f"{name}, {small[name]:.2f} s then {large[name]:.2f} s", growth[name], MOST_TIMES) for name in names])
