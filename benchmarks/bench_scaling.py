@@ -7,15 +7,17 @@ Both sizes have three tiers of switches. A time under a tenth of a second counts
 """
 
 import contextlib
+import io
 import json
 import os
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from measure import report
 
-from railwright.cli.main import main
+from railwright.cli.main import run
 from railwright.collectives.algorithms.pattern import COLLECTIVES
 from railwright.exports.export import FORMATS
 
@@ -55,19 +57,22 @@ def write_inputs(gpus):
     roce = cluster | {"backend": {"switch": {"ports": 64, "rate": "400G"}, "transport": "roce"}}
     inputs = {"ib": cluster, "half": cluster | {"gpus": gpus // 2}, "roce": roce, "job": job}
     for name, content in inputs.items():
-        with open(f"{name}.json", "w") as file:
-            json.dump(content, file)
+        Path(f"{name}.json").write_text(json.dumps(content))
 
 
 def cpu_seconds(command):
-    start = time.process_time()
-    with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
+    start, errors = time.process_time(), io.StringIO()
+    with (
+        Path(os.devnull).open("w") as nowhere,
+        contextlib.redirect_stdout(nowhere),
+        contextlib.redirect_stderr(errors),
+    ):
         sys.argv = ["railwright", *command.split()]
         try:
-            main()
+            run()
         except SystemExit as end:
             if end.code:
-                sys.exit(f"railwright {command} exited with {end.code}")
+                sys.exit(f"railwright {command} exited with {end.code}: {errors.getvalue()}")
     return time.process_time() - start
 
 
@@ -85,4 +90,9 @@ if __name__ == "__main__":
     _, small, large = (times_at(gpus, names) for gpus in (512, usual, 10 * usual))
     print(f"{usual:,} GPUs, then {10 * usual:,}")
     growth = {name: large[name] / max(small[name], LEAST_S) for name in names}
-    report([(f"{name}, {small[name]:.2f} s then {large[name]:.2f} s", growth[name], MOST_TIMES) for name in names])
+    report(
+        [
+            (f"{name}, {small[name]:.2f} s then {large[name]:.2f} s", growth[name], MOST_TIMES)
+            for name in names
+        ]
+    )

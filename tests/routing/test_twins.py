@@ -27,7 +27,7 @@ def damaged(shape, seed, **options):
 def test_moved_next_hops_are_those_of_a_search(shape, seed):
     paths, _ = damaged(shape, seed)
     graph = paths.graph
-    first = first_twins(graph, paths._scheme.rank, np.ones(len(graph.peer)))
+    first = first_twins(graph, paths._scheme, np.ones(len(graph.peer)))
     assert seed or len(set(first)) < len(first)
     for leader in set(first):
         moved = movable(paths.towards(leader))

@@ -13,7 +13,7 @@ import numpy as np
 from railwright.base import hostlist
 from railwright.base.errors import NoRouteError, RailwrightError, counted
 from railwright.collectives.job import Job
-from railwright.fabric.table import NONE, Ints, rank_in_group
+from railwright.fabric.table import NONE, Ints, numbered_as_seen, rank_in_group
 
 UNCONFIRMED = "That is computed from NCCL's rules, and no log confirms it."
 LOST_NIC_RINGS = (
@@ -57,11 +57,10 @@ class Groups:
         if node_of_rank is None:
             node_of_rank = job.nvlink_domain[job.node_index]
         keys = group * (node_of_rank.max() + 1) + node_of_rank[flat]
-        _, first, key = np.unique(keys, return_index=True, return_inverse=True)
-        domain = np.argsort(np.argsort(first))[key]  # numbered as they first come
+        domain, first = numbered_as_seen(keys)
         order = np.argsort(domain, kind="stable")
         self.members, self.domain = flat[order], domain[order]
-        self.group = np.sort(first) // self.size  # by domain
+        self.group = first // self.size  # by domain
         self.domain_size = np.bincount(domain)
         self.domains = np.bincount(self.group)  # by group
         self.first_domain = np.cumsum(self.domains) - self.domains

@@ -158,7 +158,9 @@ def _link_times(
         for other in neighbours:
             offered_gbs += other.load[seed_index] * other.nic_gbs
         can_mark = directed_links.leaves_switch & (capacity_gbs > 0)
-        return busy_share(offered_gbs / np.where(can_mark, capacity_gbs, np.inf), control.contended_efficiency)
+        return busy_share(
+            offered_gbs / np.where(can_mark, capacity_gbs, np.inf), control.contended_efficiency
+        )
 
     @lru_cache(maxsize=None if neighbours else 1)  # sharing with other jobs is slow to work out
     def under_seed(seed_index: int) -> _LinkTimes:
@@ -170,7 +172,9 @@ def _link_times(
         if not (neighbours and len(used)):
             return _LinkTimes(load / usable_gbs, busy, none, np.zeros(len(used), bool))
         own, all_gbs = per_nic_byte(directed_links, fabric[seed_index]), np.nan_to_num(capacity_gbs, nan=1e9)
-        theirs, paused_gbs = _beside_others(directed_links, all_gbs * shares, own, neighbours, seed_index, control)
+        theirs, paused_gbs = _beside_others(
+            directed_links, all_gbs * shares, own, neighbours, seed_index, control
+        )
         taken_gbs = theirs[used] * (load > 0)
         times = load / (usable_gbs - taken_gbs)
         held = busiest_nic[seed_index] / paused_gbs[used] * (load > 0)

@@ -91,6 +91,12 @@ def rank_in_group(groups: Ints) -> Ints:
     return rank
 
 
+def numbered_as_seen(keys: Ints) -> tuple[Ints, Ints]:
+    """By row, the number of its key, in the order that the keys first come; and each key's first row."""
+    _, first, key = np.unique(keys, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[key], np.sort(first)
+
+
 def distinct(keys: Ints) -> tuple[Ints, Ints]:
     """The distinct keys in order, and each key's place among them. None may be negative."""
     if keys.max(initial=0) > 4 * len(keys):

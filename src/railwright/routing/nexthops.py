@@ -44,7 +44,7 @@ class Scheme:
     tier: Ints  # (switches,) in a tree; else all 0
     lanes: Lanes | None = None  # that keep it free of deadlock, if one is not enough
     top: Ints | None = None  # the up/down root of each connected component
-    rank: Ints | None = None  # (switches,) the up/down order; a hop to a lower number rises
+    rank: Ints | None = None  # (switches,) the order given to `search`, if no other rule applies
 
 
 class Unsuited(Exception):

@@ -253,13 +253,15 @@ class Paths:
 
     @cached_property
     def _first_twin(self) -> Ints:
-        return first_twins(self.graph, self._scheme.rank, self._weight)
+        return first_twins(self.graph, self._scheme, self._weight)
 
     def _by_twins(self, legs: Connections) -> Iterator[tuple[NextHops, Ints]]:
         """The legs that leave their switch for any of a set of twins, and the next hops to the first twin."""
         last = self.graph.far_switch[legs.targets]
         leaving = np.flatnonzero(self.graph.far_switch[legs.sources] != last)
-        for first_twin, group in tracked(_split(leaving, self._first_twin[last[leaving]]), "Following routes"):
+        for first_twin, group in tracked(
+            _split(leaving, self._first_twin[last[leaving]]), "Following routes"
+        ):
             yield self.towards(first_twin), group
 
     def _each_twin(self, sets: NextHops, legs: Connections, group: Ints) -> Iterator[tuple[NextHops, Ints]]:
@@ -317,7 +319,12 @@ class Paths:
                 next_hops = graph.start, graph.peer, sets.arrays
                 delay_us[group] = delays(*next_hops, self._delay_us, first[group])
                 if len(seeds):
-                    hashed = first[group], keys[group], legs.amounts[group], legs.flows[group].astype(np.int64)
+                    hashed = (
+                        first[group],
+                        keys[group],
+                        legs.amounts[group],
+                        legs.flows[group].astype(np.int64),
+                    )
                     hash_flows(*next_hops, kept, hashed, seeds, load, no_hops)
         return load, delay_us
 

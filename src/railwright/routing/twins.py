@@ -14,13 +14,15 @@ from railwright.base.kernels import kernel
 from railwright.fabric.graph import SwitchGraph
 from railwright.fabric.table import Floats, Ints
 from railwright.routing.multipath import spread
-from railwright.routing.nexthops import HopArrays, NextHops
+from railwright.routing.nexthops import HopArrays, NextHops, Scheme
 
 
-def first_twins(graph: SwitchGraph, rank: Ints | None, rate: Floats) -> Ints:
-    """By switch, the first of its twins, or itself. `rank` is the order of up/down routing, if that is used."""
-    first = np.arange(len(graph))
-    passes_on = graph.long_haul if rank is None else graph.long_haul | (rank[graph.peer] > rank[graph.near])
+def first_twins(graph: SwitchGraph, scheme: Scheme, rate: Floats) -> Ints:
+    """By switch, the first of its twins, or itself. `rate` is by edge."""
+    first, rank = np.arange(len(graph)), scheme.rank
+    if rank is None:
+        return first
+    passes_on = graph.long_haul | (rank[graph.peer] > rank[graph.near])
     is_leaf = graph.adapters > 0
     is_leaf[graph.near[passes_on]] = False
     seen: dict[tuple[bytes, bytes], int] = {}

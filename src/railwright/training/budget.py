@@ -1,6 +1,5 @@
 """A whole run: its days and cost, and what failures take from it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from math import exp, expm1
 
@@ -35,13 +34,32 @@ class Budget:
     cost: float | None
 
 
-def with_storage(failures: Failures, parameters: float, storage_gbs: float | None) -> Failures:
-    """The times that the job does not give, from the storage's bandwidth. A restart reads a checkpoint."""
-    if not storage_gbs:
-        return failures
-    transfer_s = parameters * _CHECKPOINT_BYTES / (storage_gbs * 1e9)
-    times = {"checkpoint_time": transfer_s, "restart_time": failures.restart_time + transfer_s}
-    return failures.model_copy(update={key: times[key] for key in times.keys() - failures.model_fields_set})
+def with_defaults(failures: Failures, parameters: float, job: Job) -> tuple[Failures, list[str]]:
+    """The failures with the times that the job does not give, and notes of what was assumed for those.
+
+    The storage's bandwidth gives them, where it is known. A restart reads a checkpoint.
+    """
+    storage_gbs, given, notes = job.fabric.storage_gbs, failures.model_fields_set, []
+    unsaid = {"checkpoint_time", "restart_time"} - given
+    if storage_gbs and unsaid:
+        checkpoint_gb = parameters * _CHECKPOINT_BYTES / 1e9
+        transfer_s = checkpoint_gb / storage_gbs
+        times = {"checkpoint_time": transfer_s, "restart_time": failures.restart_time + transfer_s}
+        failures = failures.model_copy(update={key: times[key] for key in unsaid})
+        notes.append(
+            f"Training stops while a checkpoint of {checkpoint_gb:,.0f} GB is written "
+            f"or read, at the storage's {storage_gbs:,.4g} GB/s."
+        )
+    if failures.link_mtbf and len(redundant_ports(job)):
+        notes.append(
+            "A NIC that loses one plane slows the job until the repair. NCCL is taken to survive that."
+        )
+        unsaid |= {"link_repair_time"} - given
+    if unsaid:
+        notes.append(
+            " ".join(f"The {key} is taken to be {getattr(failures, key):,.0f} s." for key in sorted(unsaid))
+        )
+    return failures, notes
 
 
 def redundant_ports(job: Job) -> Ints:
@@ -74,23 +92,6 @@ def goodput_of(failures: Failures, job: Job, degraded_slowdown: float) -> Goodpu
     taken_s = exp(rate * failures.restart_time) * expm1(rate * (interval_s + failures.checkpoint_time)) / rate
     pace = 1 - degraded_share + degraded_share / degraded_slowdown
     return Goodput(pace * interval_s / taken_s, 1 / rate, interval_s, best_s)
-
-
-def failure_notes(failures: Failures, parameters: float, job: Job) -> Iterator[str]:
-    """What was assumed of the times that the job does not give."""
-    storage_gbs, given = job.fabric.storage_gbs, failures.model_fields_set
-    unsaid = {"checkpoint_time", "restart_time"} - given
-    if storage_gbs and unsaid:
-        yield (
-            f"Training stops while a checkpoint of {parameters * _CHECKPOINT_BYTES / 1e9:,.0f} GB is written "
-            f"or read, at the storage's {storage_gbs:,.4g} GB/s."
-        )
-    if failures.link_mtbf and len(redundant_ports(job)):
-        yield "A NIC that loses one plane slows the job until the repair. NCCL is taken to survive that."
-        unsaid |= {"link_repair_time"} - given
-    times = with_storage(failures, parameters, storage_gbs)
-    if unsaid:
-        yield " ".join(f"The {key} is taken to be {getattr(times, key):,.0f} s." for key in sorted(unsaid))
 
 
 def budget_of(spec: JobSpec, gpus: int, tokens_per_s: float, goodput: Goodput | None) -> Budget | None:

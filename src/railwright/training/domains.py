@@ -5,7 +5,7 @@ from math import lcm
 import numpy as np
 
 from railwright.collectives.job import Job
-from railwright.fabric.table import Ints, rank_in_group
+from railwright.fabric.table import Ints, numbered_as_seen, rank_in_group
 from railwright.training.layout import Layout, divisors
 
 
@@ -14,18 +14,24 @@ def block_hosts(layout: Layout, node_gpus: int) -> int:
     return lcm(layout.tp * layout.cp, layout.etp * layout.ep, node_gpus) // node_gpus
 
 
-def hosts_in_blocks(free: Job, nodes: int, layout: Layout) -> Ints:
-    """`nodes` of the free hosts in order of rank, as whole blocks from each NVLink domain in turn.
+class FreeDomains:
+    """The free hosts, by NVLink domain."""
 
-    A block is a group of tensor, context or expert parallelism, or else the largest equal part of one of
-    which the domains have enough. So groups of 64 GPUs take 16 of each rack's 18 trays.
-    """
-    _, first, domain = np.unique(free.nvlink_domain, return_index=True, return_inverse=True)
-    order = np.argsort(first[domain], kind="stable")
-    domain = np.argsort(np.argsort(first))[domain[order]]
-    place, size = rank_in_group(domain), np.bincount(domain)[domain]
-    for block in reversed(divisors(block_hosts(layout, int(free.gpus.max())))[1:]):
-        in_whole_block = place < size // block * block
-        if np.count_nonzero(in_whole_block) >= nodes:
-            return np.asarray(free.hosts[order[in_whole_block][:nodes]])
-    return free.hosts[:nodes]
+    def __init__(self, free: Job) -> None:
+        self._free = free
+        domain, _ = numbered_as_seen(free.nvlink_domain)
+        order = np.argsort(domain, kind="stable")
+        self._hosts, self._place = free.hosts[order], rank_in_group(domain[order])
+        self._domain_hosts = np.bincount(domain)[domain[order]]
+
+    def hosts_in_blocks(self, nodes: int, layout: Layout) -> Ints:
+        """`nodes` of the hosts in order of rank, as whole blocks from each NVLink domain in turn.
+
+        A block is a group of tensor, context or expert parallelism, or else the largest equal part of one of
+        which the domains have enough. So groups of 64 GPUs take 16 of each rack's 18 trays.
+        """
+        for block in reversed(divisors(block_hosts(layout, int(self._free.gpus.max())))[1:]):
+            in_whole_block = self._place < self._domain_hosts // block * block
+            if np.count_nonzero(in_whole_block) >= nodes:
+                return np.asarray(self._hosts[in_whole_block][:nodes])
+        return self._free.hosts[:nodes]

@@ -15,29 +15,28 @@ from railwright.base.progress import tracked
 from railwright.base.units import parse_count
 from railwright.catalog.user import catalog_of
 from railwright.collectives.accuracy import accuracy_of, errors_for, range_of, training_kind
-from railwright.collectives.job import Job
 from railwright.collectives.network import Network
 from railwright.collectives.options import Options
 from railwright.fabric.conditions import Conditions
 from railwright.fabric.model import Fabric
+from railwright.fabric.table import NONE
 from railwright.training.asked import layout_of
 from railwright.training.budget import (
     Goodput,
     budget_of,
-    failure_notes,
     goodput_of,
     redundant_ports,
-    with_storage,
+    with_defaults,
 )
 from railwright.training.communication import Communicator
 from railwright.training.compute import processor
-from railwright.training.domains import hosts_in_blocks
+from railwright.training.domains import FreeDomains
 from railwright.training.layout import Layout, divisors, draft_layout, layout_error
 from railwright.training.memory import Memory, memory_of
 from railwright.training.operations import size_of
 from railwright.training.result import Training, Variant
 from railwright.training.search import candidates
-from railwright.training.spec import JobSpec, Workload, read_job
+from railwright.training.spec import Failures, JobSpec, Workload, read_job
 from railwright.training.stages import stages_of
 from railwright.training.step import Step, least_time_s, time_step
 
@@ -82,19 +81,21 @@ class Trainer:
         """On the hosts that suit the layout, unless the user chose them or their order."""
         network, hosts = self._network, self._network.job.hosts
         if self._free:
-            hosts = hosts_in_blocks(self._free, len(hosts), layout)
+            hosts = self._free.hosts_in_blocks(len(hosts), layout)
         if hosts.tobytes() not in self._communicators:
             self._communicators[hosts.tobytes()] = Communicator(network.on_hosts(hosts))
         return self._communicators[hosts.tobytes()]
 
     @cached_property
-    def _free(self) -> Job | None:
+    def _free(self) -> FreeDomains | None:
         """The hosts to choose from, if there is a choice and NVLink joins some of them."""
         network, options = self._network, self._network.options
         if options.hosts is not None or options.placement != "packed":
             return None
-        free = network.free_hosts()
-        return free if len(np.unique(free.nvlink_domain)) < len(free.hosts) else None
+        if (network.fabric.hosts.domain == NONE).all():
+            return None
+        free = network.free_hosts() if options.nodes else network.job
+        return FreeDomains(free) if len(np.unique(free.nvlink_domain)) < len(free.hosts) else None
 
     def memory(self, spec: JobSpec, layout: Layout) -> Memory:
         return memory_of(stages_of(self.model, spec, layout), spec, self.processor)
@@ -141,8 +142,11 @@ def train(
     network = communicator.network
     communicator.notes.clear()  # of the layouts that a search turned down
     (own, step), memory = trainer.run(spec, layout), trainer.memory(spec, layout)
-    with workload.document.at("failures"):
-        goodput = _goodput(trainer, spec, layout, step)
+    goodput, failure_notes = None, list[str]()
+    if spec.failures:
+        failures, failure_notes = with_defaults(spec.failures, trainer.size.parameters, network.job)
+        with workload.document.at("failures"):
+            goodput = _goodput(trainer, spec, failures, layout, step)
 
     errors = errors_for(network, training_kind(bool(workload.model.experts)))
     return Training(
@@ -168,7 +172,7 @@ def train(
         goodput=goodput,
         budget=budget_of(spec, gpus, own.tokens_per_s, goodput),
         assumptions=(
-            *_assumptions(trainer, spec, layout, memory, search),
+            *_assumptions(trainer, spec, layout, memory, failure_notes, search),
             *communicator.notes,
             *network.assumptions(),
         ),
@@ -179,11 +183,8 @@ def train(
     )
 
 
-def _goodput(trainer: Trainer, spec: JobSpec, layout: Layout, step: Step) -> Goodput | None:
-    if not spec.failures:
-        return None
+def _goodput(trainer: Trainer, spec: JobSpec, failures: Failures, layout: Layout, step: Step) -> Goodput:
     network = trainer.communicator(layout).network
-    failures = with_storage(spec.failures, trainer.size.parameters, network.fabric.storage_gbs)
     slowdown = 1.0
     if failures.link_mtbf and len(ports := redundant_ports(network.job)):
         links = network.health.links.copy()
@@ -242,7 +243,7 @@ def _smaller(trainer: Trainer, spec: JobSpec, layout: Layout, scaling: str) -> I
 
 
 def _assumptions(
-    trainer: Trainer, spec: JobSpec, layout: Layout, memory: Memory, searched: bool
+    trainer: Trainer, spec: JobSpec, layout: Layout, memory: Memory, failure_notes: list[str], searched: bool
 ) -> Iterator[str]:
     chip = trainer.processor
     yield from trainer.workload.notes
@@ -284,8 +285,7 @@ def _assumptions(
         )
     if spec.tp_overlap and layout.tp > 1 and not spec.sequence_parallel:
         yield "tp_overlap has no effect without sequence_parallel."
-    if spec.failures:
-        yield from failure_notes(spec.failures, trainer.size.parameters, communicator.network.job)
+    yield from failure_notes
     if searched:
         yield "Layouts within a few percent of each other cannot be told apart: time the first few."
 

@@ -12,4 +12,5 @@ NAME = "minhop"
 
 def scheme(graph: SwitchGraph) -> Scheme:
     """The next hops of all shortest routes."""
-    return Scheme(NAME, partial(search, graph), np.zeros(len(graph), np.int32))
+    level = np.zeros(len(graph), np.int32)
+    return Scheme(NAME, partial(search, graph), level, rank=level)
