@@ -12,9 +12,13 @@ from railwright.routing.engines import min_hop, up_down
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_loop_is_found_if_all_shortest_paths_together_make_one(seed):
+@pytest.mark.parametrize("twins", [0, 2])
+def test_a_loop_is_found_if_all_shortest_paths_together_make_one(seed, twins):
     wiring = nx.connected_watts_strogatz_graph(9, 2 + 2 * (seed % 2), 0.4, seed=seed)
     homes, dump = random.Random(seed).sample(range(9), 2 + seed % 5), Dump()
+    for twin in range(9, 9 + twins):
+        wiring.add_edges_from((twin, above) for above in list(wiring[homes[0]]))
+        homes.append(twin)
     for a, b in wiring.edges:
         dump.cable(f"s{a}", f"s{b}")
     for home in homes:
