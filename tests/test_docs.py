@@ -255,7 +255,9 @@ def test_the_commands_page_is_current():
 
 def limits_page():
     rows = []
-    for comment, name in re.findall(r"^((?:# .*\n)+)(\w+) = ", Path(limits.__file__).read_text(), re.MULTILINE):
+    for comment, name in re.findall(
+        r"^((?:# .*\n)+)(\w+) = ", Path(limits.__file__).read_text(), re.MULTILINE
+    ):
         what, _, why = " ".join(line[2:] for line in comment.splitlines()).partition(". ")
         value, unit = getattr(limits, name), ""
         if name.endswith("_BYTES"):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any, Generic, Literal, TypeVar
 
 from railwright.base.limits import LONGEST_LINE
@@ -37,6 +38,11 @@ class Source:
         return "\n".join(self.lines)
 
     @cached_property
+    def filled(self) -> set[int]:
+        """The numbers of the lines that are not blank."""
+        return set(compress(self.numbers, map(str.strip, self.lines)))
+
+    @cached_property
     def distinct_lines(self) -> str:
         """Each line once, unindented and in no order: far less than `text` to search for a word in JSON."""
         return "\n".join(set(map(str.strip, self.lines)))
@@ -64,6 +70,7 @@ class Parsed(Generic[T]):
     lines: set[int] = field(default_factory=set)  # understood, headings and rules included
     warnings: list[tuple[int, str]] = field(default_factory=list)  # a line number and a sentence
     system: System | None = None  # if it is a switch's output
+    is_whole: bool = False  # a bulky format understood every line. `lines` then has the first and the last.
 
 
 @dataclass(frozen=True)

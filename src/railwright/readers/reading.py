@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 from railwright.base.files import Text
@@ -51,7 +50,7 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
             dated = time
             if time and sum(map(bool, source.lines)) == 1:
                 continue
-        left = set(compress(source.numbers, map(str.strip, source.lines)))
+        understood: set[int] = set()
         logged: set[int] = set()
         matches: dict[int, object] = {}  # several formats may share a signature
         explained_by = None  # a bulky format's signature. One JSON document may answer several commands.
@@ -62,14 +61,16 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
                 matches[id(format.signature)] = format.signature.search(source.text)
             if not matches[id(format.signature)]:
                 continue
-            parsed = format.parse(_only(source, left | logged) if format.reads_the_rest else source)
+            given = _only(source, source.filled - understood | logged) if format.reads_the_rest else source
+            parsed = format.parse(given)
             if parsed and parsed.lines:
                 readings.found.extend(_readings(format, source, parsed, time or dated))
-                left -= parsed.lines
+                understood |= parsed.lines
                 if format.is_log:
                     logged |= parsed.lines
-                if format.is_bulky and not left:
+                if format.is_bulky and (parsed.is_whole or source.filled <= understood):
                     explained_by = format.signature
+        left = set() if explained_by else source.filled - understood
         if left:
             unread = [(number, line.strip()) for number, line in source if number in left]
             shown = without_secrets("\n".join(line[: 2 * _LONGEST_SKIPPED] for _, line in unread))

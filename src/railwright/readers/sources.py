@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, at
@@ -14,6 +15,8 @@ from railwright.readers.prefixes import LABEL, MAYBE_TAGS, TAG, is_host
 
 _SAMPLE_LINES = 400
 _MOST_NAME_SHAPES = 4
+_CACHED_PARAGRAPHS = 2048
+_LONGEST_PARAGRAPH = 16384  # that is cached, in characters
 
 # A bare # is also a comment, so it is a prompt only before a tool that takes the name of a device.
 _AS_ROOT = r"#(?= (?:sudo )?(?:mlxlink|mlxcables|mlnx_qos|ethtool|perfquery|ibv_devinfo|ulimit) -)"
@@ -70,9 +73,10 @@ def split(text: Text, host: str = "") -> list[Source]:
     gathered: set[int] = set()  # the first lines under banners
     content = "\n" + content  # so that a boundary starts with a newline, which is quick to find
     typed = []
-    prompts = list(_MAYBE_PROMPT.finditer(content))
+    marked = content[: _end_of_marks(content)]
+    prompts = list(_MAYBE_PROMPT.finditer(marked))
     boundaries = [*prompts, *_other_commands(content, prompts)]
-    boundaries += [*_BANNER.finditer(content), *_DUMP_HEADER.finditer(content)]
+    boundaries += [*_BANNER.finditer(marked), *_DUMP_HEADER.finditer(marked)]
     boundaries.sort(key=re.Match.start)
     position = line = part_with_dump = 0
     for boundary in boundaries:
@@ -103,7 +107,7 @@ def split(text: Text, host: str = "") -> list[Source]:
         lines[line] = ""
 
     sources, repeated = [], 0
-    tagged = any(tag.search(content) for tag in MAYBE_TAGS)
+    tagged = any(tag.search(marked) for tag in MAYBE_TAGS)
     for (first, owner, command), (last, _, _) in zip(
         starts, [*starts[1:], (len(lines), "", "")], strict=True
     ):
@@ -118,6 +122,23 @@ def split(text: Text, host: str = "") -> list[Source]:
         for own in (replace(whole, host=name) for name in owners):
             sources += [source for source in _streams(own, tagged) if any(map(str.strip, source.lines))]
     return [*typed, *sources]
+
+
+def _end_of_marks(content: str) -> int:
+    """A position after which there is no prompt, banner or tag."""
+    end = len(content)
+    while end > 0:
+        gap = max(content.rfind("\n\n", 0, end), 0)
+        if end - gap > _LONGEST_PARAGRAPH or _has_marks(content[gap : end + 1]):
+            break
+        end = gap
+    return end + 1
+
+
+@lru_cache(_CACHED_PARAGRAPHS)
+def _has_marks(paragraph: str) -> bool:
+    """Cached, as hosts that are alike repeat most paragraphs of their longest outputs."""
+    return any(mark.search(paragraph) for mark in (_MAYBE_PROMPT, _BANNER, _DUMP_HEADER, *MAYBE_TAGS))
 
 
 def _other_commands(content: str, prompts: list[re.Match[str]]) -> list[re.Match[str]]:

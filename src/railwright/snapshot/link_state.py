@@ -74,15 +74,14 @@ def current(
     observations: Sequence[Observation], replaces: Callable[[Observation, Observation], bool]
 ) -> list[Observation]:
     """The observations that no later one replaces. `replaces` is given the later and then the earlier."""
-    if len(observations) == 1:
-        return list(observations)
-    return [
-        one
-        for one in observations
-        if not any(
-            other is not one and replaces(other, one) and one.is_before(other) for other in observations
-        )
-    ]
+    found = []
+    for one in observations:
+        for other in observations:
+            if other is not one and replaces(other, one) and one.is_before(other):
+                break
+        else:
+            found.append(one)
+    return found
 
 
 def current_states(observations: Sequence[Observation]) -> list[Observation]:
@@ -90,6 +89,8 @@ def current_states(observations: Sequence[Observation]) -> list[Observation]:
 
     The later wins. Where the order is unknown, the worse does.
     """
+    if len(observations) == 1:
+        return list(observations)
     return sorted(current(observations, _replaces_state), key=lambda one: one.state)
 
 

@@ -103,6 +103,9 @@ class LinkEnd:
         rated = current_rates(self.observations)
         if not rated or self.state is LinkState.DOWN:
             return None
+        if len(self.observations) == 1:  # as for most links of a dump
+            gbps = rated[0].rate_gbps or 0
+            return Rate(gbps, max(gbps, rated[0].expected_gbps), rated[0])
         # Tools differ on planes and on FDR10, so a rate is compared only with what the same tool gave.
         expected = {
             one: max(

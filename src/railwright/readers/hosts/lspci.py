@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import starmap
 
 from railwright.readers.format import Format, Parsed, Source
 from railwright.readers.hosts.lspci_details import REGISTER, SECTION, Details
@@ -49,6 +50,13 @@ class _Entry:
 
 
 @dataclass(frozen=True)
+class _Block:
+    entries: tuple[_Entry, ...]
+    errors: tuple[int, ...]  # the lines of lspci's own
+    is_whole: bool  # every line is a function's heading or one of its details
+
+
+@dataclass(frozen=True)
 class _Paragraph:
     text: str  # without serial numbers
     lines: int
@@ -82,11 +90,12 @@ def _cut(raw: str) -> tuple[str, int, str, tuple[str, ...], re.Match[str] | None
 
 
 @lru_cache(_CACHED_FUNCTIONS)
-def _read(text: str, numbers: Sequence[int]) -> tuple[tuple[_Entry, ...], tuple[int, ...]]:
+def _read(text: str, numbers: Sequence[int]) -> _Block:
     """Read a block's functions and error lines. Cached, as identical hosts repeat most of 17,000 lines."""
     drafts: list[tuple[PciFunction, Details]] = []
     errors, details = [], None
-    for number, raw in Source("", text.split("\n"), numbers):
+    source = Source("", text.split("\n"), numbers)
+    for number, raw in source:
         line, indent, label, registers, heading = _cut(raw)
         if not line:
             continue
@@ -106,7 +115,7 @@ def _read(text: str, numbers: Sequence[int]) -> tuple[tuple[_Entry, ...], tuple[
             if not details or details.is_past(register):
                 drafts.append((PciFunction(number, "", ""), details := Details()))
             details.take(number, register, indent)
-    entries = (
+    entries = tuple(
         _Entry(
             replace(function, **own.fields, value_lines=own.value_lines),
             tuple(own.lines),
@@ -114,19 +123,23 @@ def _read(text: str, numbers: Sequence[int]) -> tuple[tuple[_Entry, ...], tuple[
         )
         for function, own in drafts
     )
-    return tuple(entries), tuple(errors)
+    is_whole = all(entry.function.description for entry in entries) and source.filled <= _lines(entries)
+    return _Block(entries, tuple(errors), is_whole and not errors)
+
+
+def _lines(entries: Sequence[_Entry]) -> set[int]:
+    return {entry.function.line for entry in entries}.union(*(entry.lines for entry in entries))
 
 
 def _parse(source: Source, *, verbose: bool) -> Parsed[PciDevices] | None:
     runs: list[list[_Entry]] = []  # lspci sorts by address, so a step back starts another run
-    errors: list[int] = []
-    for block in _blocks(source):
-        found, error_lines = _read(*block)
-        errors += error_lines
-        for entry in (entry for entry in found if entry.function.description):
-            if not runs or entry.function.address <= runs[-1][-1].function.address:
-                runs.append([])
-            runs[-1].append(entry)
+    blocks = list(starmap(_read, _blocks(source)))
+    errors = [line for block in blocks for line in block.errors]
+    listed = [entry for block in blocks for entry in block.entries if entry.function.description]
+    for entry in listed:
+        if not runs or entry.function.address <= runs[-1][-1].function.address:
+            runs.append([])
+        runs[-1].append(entry)
 
     entries = [e for run in runs if any(e.lines for e in run) == verbose for e in run]
     if not entries:
@@ -140,8 +153,9 @@ def _parse(source: Source, *, verbose: bool) -> Parsed[PciDevices] | None:
         warnings.append((denied.value_lines["access_denied"], advice))
     if (last := functions[-1]).port_type and last.link_capability and not last.link_status:
         warnings.append((last.line, "This function's details are cut short."))
-    lines = {function.line for function in functions}.union(errors, *(entry.lines for entry in entries))
-    return Parsed(PciDevices(_with_parents(entries)), lines, warnings)
+    is_whole = verbose and len(entries) == len(listed) and all(block.is_whole for block in blocks)
+    lines = _lines([entries[0], entries[-1]] if is_whole else entries).union(errors)
+    return Parsed(PciDevices(_with_parents(entries)), lines, warnings, is_whole=is_whole)
 
 
 def _parse_excerpt(source: Source) -> Parsed[PciExcerpt] | None:
@@ -151,7 +165,7 @@ def _parse_excerpt(source: Source) -> Parsed[PciExcerpt] | None:
     entries = [
         entry
         for block in _blocks(source)
-        for entry in _read(*block)[0]
+        for entry in _read(*block).entries
         if not entry.function.description
         and (
             entry.function.link_status
@@ -167,10 +181,9 @@ def _parse_excerpt(source: Source) -> Parsed[PciExcerpt] | None:
         replace(entry.function, address=entry.function.address or address or "", vendor_id=vendor)
         for entry in entries
     ]
-    lines = {function.line for function in functions}.union(*(entry.lines for entry in entries))
     warnings = [(functions[0].line, "A function's heading is missing, so the kind of device is unknown.")]
     warnings += [warning for entry in entries for warning in entry.warnings]
-    return Parsed(PciExcerpt(tuple(functions)), lines, warnings)
+    return Parsed(PciExcerpt(tuple(functions)), _lines(entries), warnings)
 
 
 def _function(number: int, heading: re.Match[str]) -> PciFunction:
