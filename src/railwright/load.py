@@ -21,6 +21,7 @@ from railwright.base.files import (
     read_bytes,
 )
 from railwright.base.limits import LARGEST_DOCUMENT_CHARACTERS
+from railwright.base.yaml_text import too_long_for_yaml
 from railwright.catalog.prices import Prices
 from railwright.catalog.sections import Catalog
 from railwright.catalog.user import catalog_of, laid_over, load_catalog
@@ -98,6 +99,12 @@ def load_observed(
         try:
             return _imported([path], content, node, node_hosts, catalog, is_host)
         except UnknownFormat as error:
+            if (
+                content
+                and len(content) > _LARGEST_SPEC_BYTES
+                and _SURE_SPEC.search(content[:1000].decode(errors="replace"))
+            ):
+                raise too_long_for_yaml(str(path)) from None
             if not spec or not (fabric := _designed(spec, path, catalog_file)):
                 raise RailwrightError(
                     f"{path}: this is not a .fabric file, a design spec, a cabling plan or a dump of the "

@@ -195,3 +195,10 @@ def test_every_table_of_every_result_shows_in_a_notebook_with_names_as_text(tmp_
 def test_a_name_that_is_too_long_gets_one_line(cli, command):
     result = cli(command, "x" * 300)
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+
+
+@pytest.mark.parametrize("lines", [110_000, 510_000])
+def test_a_spec_past_the_limit_is_called_that(cli, write, lines):
+    result = cli("show", write("node: dgx-h100\nnodes: 4\n" + "# comment\n" * lines))
+    assert result.exit_code == 2
+    assert "larger than the limit of 1 MiB" in result.stderr

@@ -122,9 +122,9 @@ def test_a_formula_without_a_value_is_no_start_of_zero(tmp_path, cell, shown):
 
 
 def test_the_limit(write, monkeypatch):
-    monkeypatch.setattr(flow_sheet, "MOST_FLOWS", 2)
+    monkeypatch.setattr(flow_sheet, "MOST_FLOW_LINES", 3)
     assert len(read_flows(write(PLAIN))) == 2
-    with pytest.raises(RailwrightError, match=":4: there are more than the limit of 2 flows"):
+    with pytest.raises(RailwrightError, match=": longer than the limit of 3 lines"):
         read_flows(write(PLAIN + "z,a,b,1\n"))
 
 

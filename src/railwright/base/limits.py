@@ -18,7 +18,7 @@ DEEPEST_FOLDER = 32
 LONGEST_LINE = 20_000
 # Lines of `clush -b` or `dshbak -c` output, once for each host. One heading can name any number of hosts.
 MOST_REPEATED_LINES = 5_000_000
-# XML elements inside one another. Real files nest less than 10 deep.
+# XML elements inside one another; the rest is reported as damaged. Real files nest less than 10 deep.
 DEEPEST_XML = 64
 # A flight recorder's pickle. It is taken apart in Python.
 LARGEST_PICKLE_BYTES = 64 * 2**20
@@ -36,7 +36,7 @@ MOST_CELLS = 50_000_000
 # Lines of a vendor's quote. Each is matched against the catalogue.
 MOST_QUOTE_LINES = 20_000
 # Names in a host list. A short range can name any number.
-MOST_NAMES = 1_000_000
+MOST_NAMES = 2**20
 
 # GPUs in a design, and as many NIC ports. Each link takes memory.
 MOST_GPUS = 2**20
@@ -46,19 +46,19 @@ MOST_DIRECT_SWITCHES = 65_536
 MOST_SWITCH_PORTS = 4096
 # GPUs in a node. More is a misread file.
 MOST_NODE_GPUS = 64
-# NICs in a node, virtual functions included. More is a misread file.
+# NICs in a node, virtual functions included; a larger topology is not used. More is a misread file.
 MOST_NODE_NICS = 1024
-# Ranks of a job in a log. More is a misread line.
+# Ranks of a job in a log; a larger count is not used. More is a misread line.
 MOST_RANKS = 2**20
-# Links on a report's map. That is about 30 MB of page.
+# Links on a report's map; with more, the map is left out. That is about 30 MB of page.
 MOST_MAP_LINKS = 1_000_000
 
 # A message. Sums of sizes stay exact in 64 bits.
 LARGEST_SIZE_BYTES = 2**50
 # Tokens in a sequence or request, and sequences in a batch. Their products stay within 64 bits.
 MOST_TOKENS = 2**26
-# Flows in a list. Each keeps its path in memory.
-MOST_FLOWS = 1_000_000
+# Lines in a list of flows. Each flow keeps its path in memory.
+MOST_FLOW_LINES = 2_000_000
 # Links that flows cross in sum, when spread over all their paths. Each takes memory.
 MOST_SHARES = 50_000_000
 # Pairs of leaf and adapter that an all-to-all follows through static routes. Each takes memory.

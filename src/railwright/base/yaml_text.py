@@ -14,6 +14,7 @@ from railwright.base.files import Text
 from railwright.base.limits import LARGEST_DOCUMENT_CHARACTERS
 from railwright.base.numerals import ONE_GROUP, refuse_split_number, split_number
 
+_LIMIT = f"{LARGEST_DOCUMENT_CHARACTERS >> 20} MiB"
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 # A code fence comes with text copied from a chat. Under `%YAML 1.1`, 3:1 would be a number in base 60.
 _IGNORED_LINE = re.compile(r"^(?:(?:```|~~~)\w* *|%YAML .*)$", re.MULTILINE)
@@ -30,7 +31,7 @@ _QUOTED = re.compile(
 def load_yaml(text: Text) -> Any:
     """The value of a document, always by the rules of YAML 1.2."""
     if len(text.content) > LARGEST_DOCUMENT_CHARACTERS:
-        raise RailwrightError(f"{text.name}: larger than the limit of 1 MiB for YAML and JSON.")
+        raise too_long_for_yaml(text.name)
     content = _LEADING_TABS.sub(lambda tabs: "  " * len(tabs[0]), text.content).replace("\t", " ")
     content = _IGNORED_LINE.sub("", content)
     if not content.isascii():
@@ -47,6 +48,11 @@ def load_yaml(text: Text) -> Any:
     except (RecursionError, ValueError, TypeError, KeyError, IndexError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise RailwrightError(f"{text.name}: not valid YAML: {cause}.") from None
+
+
+def too_long_for_yaml(name: str) -> RailwrightError:
+    """The error for a document past the limit."""
+    return RailwrightError(f"{name}: larger than the limit of {_LIMIT} for YAML and JSON.")
 
 
 def _with_straight_quotes(match: re.Match[str]) -> str:
@@ -79,7 +85,7 @@ def _check(node: Node, file: str, sizes: dict[int, int | None]) -> int:
         _check_commas(children, isinstance(node, MappingNode), file)
     size = sizes[id(node)] = 1 + sum(_check(child, file, sizes) for child in children)
     if size > LARGEST_DOCUMENT_CHARACTERS:
-        raise RailwrightError(f"{place}: with its aliases written out, this is past the limit of 1 MiB.")
+        raise RailwrightError(f"{place}: with its aliases written out, this is past the limit of {_LIMIT}.")
     return size
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from railwright.base.errors import RailwrightError, listed, quoted
 from railwright.base.files import PathLike
-from railwright.base.limits import MOST_FLOWS
+from railwright.base.limits import MOST_FLOW_LINES
 from railwright.base.numerals import ONE_GROUP, not_a, read_quantity
 from railwright.base.sheet_reader import read_tabs
 from railwright.base.sheet_reader.rows import NumberCell, Row, number_or_text, refuse_formula_errors
@@ -91,8 +91,10 @@ class _Numbers:
 
 
 def read_flows(path: PathLike) -> FlowSheet:
-    """The flows in a CSV file or a workbook, whose other tabs may hold notes. At most `MOST_FLOWS`."""
+    """The flows in a CSV file or a workbook, whose other tabs may hold notes."""
     tabs = read_tabs(path)
+    if any(tab.last_line > MOST_FLOW_LINES for tab in tabs):
+        raise RailwrightError(f"{path}: longer than the limit of {MOST_FLOW_LINES:,} lines of flows.")
     tables = {tab.name: rows for tab in tabs if (rows := _peeked(table_rows(tab, _COLUMNS)))}
     if not tables:
         raise no_table(str(path), tabs, _COLUMNS)
@@ -139,8 +141,6 @@ def _flows(rows: Iterable[tuple[Header, Row]]) -> FlowSheet:
                 raise RailwrightError(
                     f"the row has no {_COLUMNS.required[(source, target, size).index('')]}."
                 )
-            if len(flows) == MOST_FLOWS:
-                raise RailwrightError(f"there are more than the limit of {MOST_FLOWS:,} flows.")
             start_s = numbers.time_s(start, unit) if start else 0.0
             size_bytes, level = (
                 numbers.size_bytes(size),

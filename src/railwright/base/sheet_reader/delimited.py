@@ -39,7 +39,8 @@ def lines_tab(name: str, lines: Sequence[str], numbers: Sequence[int]) -> Tab:
     delimiter = max(DELIMITERS, key=lambda mark: _lines_with(mark, sample))
     counts = Counter(line.count(delimiter) for line in sample if delimiter in line)
     usual = max(counts, key=counts.__getitem__, default=1)
-    return Tab(name, _Rows(lines, numbers, delimiter, usual), delimiter)
+    last_line = next((numbers[i] for i in reversed(range(len(lines))) if lines[i].strip()), 0)
+    return Tab(name, _Rows(lines, numbers, delimiter, usual), delimiter, last_line)
 
 
 def _lines_with(delimiter: str, lines: list[str]) -> float:

@@ -58,6 +58,7 @@ class Tab:
     name: str  # `plan.csv` or `plan.xlsx[Hosts]`
     rows: Iterable[Row]  # may be iterated again
     delimiter: str = ""  # of CSV
+    last_line: int = 0  # known before any row is split
 
     def as_csv(self) -> Text:
         """The tab as text, with each row on the line of its number."""

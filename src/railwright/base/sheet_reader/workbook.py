@@ -58,7 +58,7 @@ def workbook_tabs(name: str, content: bytes) -> list[Tab]:
             rows = [Row(line, line, list(map(_cell, cells))) for line, cells in enumerate(grid, 1)]
             title = about.name if about.visible == SheetVisibleEnum.Visible else f"{about.name}, hidden"
             if rows := [row for row in rows if any(row.cells)]:
-                tabs.append(Tab(f"{name}[{title}]", rows))
+                tabs.append(Tab(f"{name}[{title}]", rows, last_line=rows[-1].line))
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise RailwrightError(f"{name}: the workbook is damaged. Save it again, or as CSV.") from None
     return tabs
