@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, at
@@ -15,8 +14,7 @@ from railwright.readers.prefixes import LABEL, MAYBE_TAGS, TAG, is_host
 
 _SAMPLE_LINES = 400
 _MOST_NAME_SHAPES = 4
-_CACHED_PARAGRAPHS = 2048
-_LONGEST_PARAGRAPH = 16384  # that is cached, in characters
+_OPENING_LINES = 8
 
 # A bare # is also a comment, so it is a prompt only before a tool that takes the name of a device.
 _AS_ROOT = r"#(?= (?:sudo )?(?:mlxlink|mlxcables|mlnx_qos|ethtool|perfquery|ibv_devinfo|ulimit) -)"
@@ -54,6 +52,7 @@ _STAMP = re.compile(
 # dshbak and clush -b, which print identical output from several hosts only once.
 _BANNER = re.compile(r"\n-{15,16}\n([\w.-][\w.,\[\]-]{0,4000})(?: \(\d{1,6}\))?\n-{15,16}(?=\n)")
 _DUMP_HEADER = re.compile(r"\n#\n# Topology file: generated on ")  # of which one file may hold several
+_MAYBE_HEADER = re.compile(r"\n(?:-{15}|# Topology file)")  # the last line of either
 
 
 @dataclass
@@ -73,7 +72,7 @@ def split(text: Text, host: str = "") -> list[Source]:
     gathered: set[int] = set()  # the first lines under banners
     content = "\n" + content  # so that a boundary starts with a newline, which is quick to find
     typed = []
-    marked = content[: _end_of_marks(content)]
+    marked = _marked(content, lines)
     prompts = list(_MAYBE_PROMPT.finditer(marked))
     boundaries = [*prompts, *_other_commands(content, prompts)]
     boundaries += [*_BANNER.finditer(marked), *_DUMP_HEADER.finditer(marked)]
@@ -124,21 +123,18 @@ def split(text: Text, host: str = "") -> list[Source]:
     return [*typed, *sources]
 
 
-def _end_of_marks(content: str) -> int:
-    """A position after which there is no prompt, banner or tag."""
-    end = len(content)
-    while end > 0:
-        gap = max(content.rfind("\n\n", 0, end), 0)
-        if end - gap > _LONGEST_PARAGRAPH or _has_marks(content[gap : end + 1]):
-            break
-        end = gap
-    return end + 1
+def _marked(content: str, lines: list[str]) -> str:
+    """The text, or only its first lines if no other can be part of a prompt, a banner or a tag.
 
-
-@lru_cache(_CACHED_PARAGRAPHS)
-def _has_marks(paragraph: str) -> bool:
-    """Cached, as hosts that are alike repeat most paragraphs of their longest outputs."""
-    return any(mark.search(paragraph) for mark in (_MAYBE_PROMPT, _BANNER, _DUMP_HEADER, *MAYBE_TAGS))
+    That is quick to tell where lines repeat, as nine in ten of lspci's do.
+    """
+    distinct = set(lines[_OPENING_LINES:])
+    if not distinct or 2 * len(distinct) > len(lines):
+        return content
+    rest = "\n".join(["", *distinct])
+    if any(mark.search(rest) for mark in (_MAYBE_PROMPT, _MAYBE_HEADER, *MAYBE_TAGS)):
+        return content
+    return "\n".join(["", *lines[:_OPENING_LINES], ""])
 
 
 def _other_commands(content: str, prompts: list[re.Match[str]]) -> list[re.Match[str]]:

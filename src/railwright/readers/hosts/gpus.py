@@ -90,11 +90,11 @@ def _plain(path: str) -> str:
 
 def gpu_state(line: int, address: str, values: Values, warnings: list[tuple[int, str]]) -> GpuState:
     """Build one GPU's record from its values. One that cannot be read is left unknown, with a warning."""
-    by_path = {_plain(path): value for path, value in values.items()}
+    by_path = dict(zip(map(_plain, values), values.values(), strict=True))
     fields: dict[str, Any] = {}
     lines: dict[str, int] = {}
     for name, read, paths in _FIELDS:
-        for number, text in (by_path[path] for path in map(_plain, paths) if path in by_path):
+        for number, text in filter(None, map(by_path.get, map(_plain, paths))):
             if _ABSENT.fullmatch(text):
                 continue
             if _FAILED.match(text) or (value := read(text)) is None:

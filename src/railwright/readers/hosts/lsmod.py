@@ -48,4 +48,5 @@ FORMAT = Format(
         r"|(?:ermem|r_mem|(?<=ib_core)|(?<=mlx5_core)|set(?<=nvidia_modeset))[ \t]+[0-9]{3,10}[ \t]+[0-9])"
     ),
     parse,
+    is_bulky=True,
 )

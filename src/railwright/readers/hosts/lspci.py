@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import starmap
+from itertools import compress, pairwise, starmap
+from operator import not_
 
 from railwright.readers.format import Format, Parsed, Source
 from railwright.readers.hosts.lspci_details import REGISTER, SECTION, Details
@@ -56,29 +57,19 @@ class _Block:
     is_whole: bool  # every line is a function's heading or one of its details
 
 
-@dataclass(frozen=True)
-class _Paragraph:
-    text: str  # without serial numbers
-    lines: int
-    has_heading: bool
+def _blocks(source: Source) -> Iterator[tuple[tuple[str, ...], Sequence[int]]]:
+    """Split the lines before each function's heading that follows a blank line."""
+    lines = tuple(map(_without_serial, source.lines))
+    after_blanks = compress(range(1, len(lines)), map(not_, lines))
+    starts = [index for index in after_blanks if _FIRST_LINE.match(lines[index])]
+    for start, end in pairwise([0, *starts, len(lines)]):
+        numbers = source.numbers[start:end]
+        yield lines[start:end], numbers if isinstance(numbers, range) else tuple(numbers)
 
 
-def _blocks(source: Source) -> Iterator[tuple[str, Sequence[int]]]:
-    """Split the text at each blank line before a function's heading."""
-    paragraphs = list(map(_paragraph, source.text.split("\n\n")))
-    held, first, count = [], 0, 0
-    for paragraph, following in zip(paragraphs, [*paragraphs[1:], None], strict=True):
-        held.append(paragraph.text)
-        count += paragraph.lines + 1
-        if following is None or following.has_heading:
-            numbers = source.numbers[first : first + count - 1]
-            yield "\n\n".join(held), numbers if isinstance(numbers, range) else tuple(numbers)
-            held, first, count = [], first + count, 0
-
-
-@lru_cache(_CACHED_FUNCTIONS)
-def _paragraph(text: str) -> _Paragraph:
-    return _Paragraph(_SERIAL.sub(r"\1", text), text.count("\n") + 1, bool(_FIRST_LINE.match(text)))
+@lru_cache(_CACHED_LINES)
+def _without_serial(line: str) -> str:
+    return _SERIAL.sub(r"\1", line)
 
 
 @lru_cache(_CACHED_LINES)
@@ -90,11 +81,11 @@ def _cut(raw: str) -> tuple[str, int, str, tuple[str, ...], re.Match[str] | None
 
 
 @lru_cache(_CACHED_FUNCTIONS)
-def _read(text: str, numbers: Sequence[int]) -> _Block:
+def _read(lines: tuple[str, ...], numbers: Sequence[int]) -> _Block:
     """Read a block's functions and error lines. Cached, as identical hosts repeat most of 17,000 lines."""
     drafts: list[tuple[PciFunction, Details]] = []
     errors, details = [], None
-    source = Source("", text.split("\n"), numbers)
+    source = Source("", lines, numbers)
     for number, raw in source:
         line, indent, label, registers, heading = _cut(raw)
         if not line:

@@ -154,4 +154,5 @@ FORMAT = Format(
     "real output",
     re.compile(r"GPU[0-9]{1,3}[ \t|]{1,40}X[\s|]"),
     parse,
+    is_bulky=True,
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 from railwright.readers.ports import scalars
@@ -64,6 +65,11 @@ def _flag(text: str) -> bool | None:
     return {"0": False, "1": True}.get(text)
 
 
+@lru_cache(1024)
+def _fault_name(label: str) -> str | None:
+    return found[1].lower().replace(" ", "_") if (found := _FAULT.fullmatch(label)) else None
+
+
 def module(
     device: str | None, port: str | None, line: int, details: dict[str, Detail], account: Account
 ) -> Module:
@@ -71,10 +77,8 @@ def module(
     fields = Fields(details, account)
     faults = {}
     for label, detail in details.items():
-        if found := _FAULT.fullmatch(label):
-            name = found[1].lower().replace(" ", "_")
-            if raised := fields.by_lane(name, _flag, label):
-                faults[name] = Flags(raised, detail.line)
+        if (name := _fault_name(label)) and (raised := fields.by_lane(name, _flag, label)):
+            faults[name] = Flags(raised, detail.line)
     return Module(
         device,
         port,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from railwright.base.errors import quoted
@@ -34,6 +35,7 @@ _PORT_FIELDS = {
     "gids/0": "gid",
 }
 _IN_PORT = re.compile(r"/ports/(\d{1,3})/([\w/.-]+)$")
+_CACHED_PATHS = 8192
 _COUNTER_FOLDERS = ("counters", "counters_ext", "hw_counters")
 # Empty GID slots, and settings that can only be written, fail to read on a healthy host.
 _HARMLESS = ("Invalid argument", "No data available", "binary file matches", "Is a directory")
@@ -51,30 +53,38 @@ class _Device:
     ports: dict[int, dict[str, File]] = field(default_factory=dict)
 
 
-def _root(path: str, roots: set[str]) -> str:
-    while path and path not in roots:
-        path = path.rpartition("/")[0]
-    return path
+@lru_cache(_CACHED_PATHS)
+def _above_ports(path: str) -> str | None:
+    """The device's folder, if the file is a port's."""
+    return path[: found.start()].rstrip("/") if (found := _IN_PORT.search(path)) else None
+
+
+@lru_cache(_CACHED_PATHS)
+def _place(path: str, roots: frozenset[str]) -> tuple[str, str, re.Match[str] | None, bool]:
+    """A file's device, its path in that and in its port, and whether it has a single value."""
+    root = path
+    while root and root not in roots:
+        root = root.rpartition("/")[0]
+    path = path[len(root) :].lstrip("/")
+    in_port = _IN_PORT.fullmatch("/" + path)
+    is_port_value = in_port and (in_port[2] in _PORT_FIELDS or in_port[2].startswith(_COUNTER_FOLDERS))
+    return root, path, in_port, path in _DEVICE_FIELDS or bool(is_port_value)
 
 
 def _devices(files: list[File], account: Account) -> list[_Device]:
     """A file that comes again begins another snapshot of its device."""
-    roots = {f.path[: found.start()].rstrip("/") for f in files if (found := _IN_PORT.search(f.path))}
+    roots = frozenset(root for file in files if (root := _above_ports(file.path)))
     devices = []
     current: dict[str, tuple[_Device, set[str]]] = {}
     for file in files:
-        if not (root := _root(file.path, roots)):
+        root, path, in_port, single = _place(file.path, roots)
+        if not root or "/ecn/roce_" in path:  # which `ecn` reads
             continue
         account.lines.add(file.line)
-        path = file.path[len(root) :].lstrip("/")
-        in_port = _IN_PORT.fullmatch("/" + path)
         if file.error:
             if in_port and file.error not in _HARMLESS:
                 account.warning(file.line, f"{quoted(path)} could not be read: {file.error.lower()}.")
             continue
-        single = path in _DEVICE_FIELDS or (
-            in_port and (in_port[2] in _PORT_FIELDS or in_port[2].startswith(_COUNTER_FOLDERS))
-        )
         if root not in current or (single and file.text and path in current[root][1]):
             current[root] = _Device(root.rpartition("/")[2]), set()
             devices.append(current[root][0])
@@ -168,4 +178,5 @@ FORMAT = Format(
     "real output",
     re.compile(r"/ports/\d{1,3}/[\w/]{1,80}(?::\S|\s{1,80}Lines: )"),
     parse,
+    is_bulky=True,
 )

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import starmap
 from typing import NamedTuple
 
 from railwright.readers.format import Source
@@ -24,14 +26,17 @@ class File(NamedTuple):
 
 def grepped(source: Source) -> Iterator[File]:
     """The files in the output of `grep -r .`."""
-    for line, text in source:
-        text = text.strip()[: 2 * _LONGEST_PATH]
-        if "/" not in text:
-            continue
-        if found := _NOTICE.fullmatch(text):
-            yield File(found[1] or found[3], line, "", found[2] or "binary file matches")
-        elif found := _GREP.fullmatch(text):
-            yield File(found[1], line, found[2].strip())
+    return filter(None, starmap(_grepped_file, source))
+
+
+@lru_cache(8192)  # most lines are the same on every host
+def _grepped_file(line: int, text: str) -> File | None:
+    text = text.strip()[: 2 * _LONGEST_PATH]
+    if "/" not in text:
+        return None
+    if found := _NOTICE.fullmatch(text):
+        return File(found[1] or found[3], line, "", found[2] or "binary file matches")
+    return File(found[1], line, found[2].strip()) if (found := _GREP.fullmatch(text)) else None
 
 
 def archived(source: Source) -> tuple[list[File], set[int]]:
