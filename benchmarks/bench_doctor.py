@@ -33,13 +33,13 @@ def counters():
     return "".join(f"{name[name.index('mlx5') :]}:{value}\n" for name, value in values.items())
 
 
-def write_bundle(folder):
+def write_bundle(folder, hosts):
     texts = {name.partition("/")[0]: (CAPTURES / name).read_text() for name in OUTPUTS}
     link = (CAPTURES / "mlxlink-text/gb300-xdr-first-port.txt").read_text().partition("\n")[2]
     texts |= {f"mlxlink-{n}": f"$ mlxlink -d mlx5_{n} -m\n{link}" for n in (0, 3, 4, 5, 6, 9, 10, 11)}
     pieces = {name: IDENTIFIER.sub("\\1\0", text).split("\0") for name, text in texts.items()}
     clean = re.sub(r"(errors?|downed):\d+", r"\1:0", counters())
-    for number in range(1, HOSTS + 1):
+    for number in range(1, hosts + 1):
         host = folder / f"gpu{number:04}"
         host.mkdir(parents=True)
         for name, parts in pieces.items():
@@ -51,15 +51,28 @@ def write_bundle(folder):
         (host / "environment.txt").write_text("export NCCL_DEBUG=WARN\n")
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    bundle, spec = Path(scratch, "bundle"), Path(scratch, "spec.yaml")
-    write_bundle(bundle)
-    spec.write_text(json.dumps({"node": "dgx-h100", "nodes": HOSTS, "host_names": f"gpu[0001-{HOSTS:04}]"}))
-    size_mb = sum(path.stat().st_size for path in bundle.rglob("*")) / 1e6
-    start = time.perf_counter()
-    done = subprocess.run([COMMAND, "doctor", bundle, "--fabric", spec, "--json"], capture_output=True)
-    seconds = time.perf_counter() - start
-found = [one for one in json.loads(done.stdout)["findings"] if one["severity"] != "info"]
-if [(one["rule"], one["subject"].count("gpu")) for one in found] != [("acs-redirect", HOSTS // 10)]:
-    sys.exit(f"the planted fault was not the one finding: {[one['rule'] for one in found]}")
-report([(f"{HOSTS:,} hosts and {size_mb:,.0f} MB, with slowdowns, seconds", seconds, 60)])
+def diagnosis(hosts):
+    """The seconds that the doctor takes, and the megabytes that it reads."""
+    with tempfile.TemporaryDirectory() as scratch:
+        bundle, spec = Path(scratch, "bundle"), Path(scratch, "spec.yaml")
+        write_bundle(bundle, hosts)
+        names = f"gpu[0001-{hosts:04}]"
+        spec.write_text(json.dumps({"node": "dgx-h100", "nodes": hosts, "host_names": names}))
+        size_mb = sum(path.stat().st_size for path in bundle.rglob("*")) / 1e6
+        start = time.perf_counter()
+        done = subprocess.run([COMMAND, "doctor", bundle, "--fabric", spec, "--json"], capture_output=True)
+        seconds = time.perf_counter() - start
+    found = [one for one in json.loads(done.stdout)["findings"] if one["severity"] != "info"]
+    if [(one["rule"], one["subject"].count("gpu")) for one in found] != [("acs-redirect", hosts // 10)]:
+        sys.exit(f"the planted fault was not the one finding: {[one['rule'] for one in found]}")
+    return seconds, size_mb
+
+
+diagnosis(40)  # compiles the kernels
+(small_s, _), (large_s, large_mb) = diagnosis(HOSTS // 10), diagnosis(HOSTS)
+report(
+    [
+        (f"{HOSTS:,} hosts and {large_mb:,.0f} MB, with slowdowns, seconds", large_s, 20),
+        (f"times as long as a tenth of them, which take {small_s:.1f} s", large_s / small_s, 10),
+    ]
+)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from measure import report, run
 
+import railwright as rw
+
 LLAMA = {
     "model": "llama3-405b",
     "seq_len": 8192,
@@ -30,4 +32,11 @@ with tempfile.TemporaryDirectory() as folder:
         free.write_text("".join(f"gpu{number:03}\n" for number in numbers))
         cost = run("place", spec, "--nodes", hosts // 2, "--free", free, *options)
         figures.append((f"{name} ({cost.cpu_seconds:.1f} s of CPU), seconds", cost.seconds, 5))
+    dump = Path(folder, "dump.txt")
+    spec.write_text(json.dumps({"node": "dgx-h100", "nodes": 2048}))
+    rw.export(rw.load_fabric(spec), "ibnetdiscover", dump)
+    cost = run("place", dump, "--node", "dgx-h100", "--nodes", 1024, "--free", free)
+    figures.append(
+        (f"an all-reduce on a raw dump ({cost.cpu_seconds:.1f} s of CPU), seconds", cost.seconds, 5)
+    )
 report(figures)

@@ -70,7 +70,7 @@ class PciFunction:
     uncorrectable_errors: tuple[str, ...] | None = None
     value_lines: Mapping[str, int] = field(default_factory=dict)  # by the name of a field above
 
-    @property
+    @cached_property
     def role(self) -> Role:
         if self.buses or self.class_id == "0604":
             return "bridge"

@@ -13,7 +13,7 @@ T = TypeVar("T")
 _ZONES_DIFFER_S = 14 * 3600
 _CLOCKS_DIFFER_S = 24 * 3600 + _ZONES_DIFFER_S  # a date without its hour, in the furthest time zone
 _YEAR_S = 366 * 24 * 3600
-_CACHED_FILES = 1024
+_CACHED_FILES = 65536
 _EARLY_WORDS = frozenset(("before", "earlier", "old", "yesterday", "baseline", "pre"))
 _LATE_WORDS = frozenset(("after", "later", "new", "today", "now", "post"))
 
@@ -34,7 +34,8 @@ def later_of(a: Reading[Any], b: Reading[Any]) -> Reading[Any] | None:
         if a.last_line < b.first_line:
             return b
         return a if b.last_line < a.first_line else None
-    words_a, words_b = _order_words(a.file), _order_words(b.file)
+    if not (words_a := _order_words(a.file)) or not (words_b := _order_words(b.file)):
+        return None
     only_a, only_b = words_a - words_b, words_b - words_a
     a_first = bool(only_a & _EARLY_WORDS and only_b & _LATE_WORDS)
     b_first = bool(only_b & _EARLY_WORDS and only_a & _LATE_WORDS)

@@ -69,6 +69,7 @@ class Timer:
             self._placement["cross_nic"] = 0
         job, self.routing = healthy.job, healthy.routing
         self.hosts: tuple[str, ...] = tuple(self._locator.fabric.hosts.name[host] for host in job.hosts)
+        self._host_set = frozenset(self.hosts)
         self.ranks: int = job.ranks
         self.size = f"{counted(job.ranks, 'GPU')} of {counted(len(job.hosts), 'host')}"
 
@@ -79,7 +80,7 @@ class Timer:
     def leaves_out(self, host: str) -> bool:
         """Whether the fabric has this host, and the job does not."""
         row = self._locator.host(host) if host else None
-        return row is not None and self._locator.fabric.hosts.name[row] not in self.hosts
+        return row is not None and self._locator.fabric.hosts.name[row] not in self._host_set
 
     def time(
         self, present: Sequence[Effect] = (), repaired: Sequence[Effect] = (), *, with_curve: bool = False
@@ -124,6 +125,7 @@ class Timer:
         """The same job, on as many other hosts."""
         timer = copy(self)
         timer.hosts, timer._placement = tuple(hosts), self._placement | {"hosts": list(hosts)}
+        timer._host_set = frozenset(hosts)
         return timer
 
     def _slowdowns(self, effects: Sequence[Effect], repaired: Sequence[Effect] = ()) -> dict[str, float]:

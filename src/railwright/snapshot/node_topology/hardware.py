@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from railwright.catalog.sections import Catalog
@@ -79,11 +80,16 @@ def hardware_of(readings: Sequence[Reading[Any]], catalog: Catalog) -> Hardware:
 
 def model_named(text: str, catalog: Catalog) -> str | None:
     """The catalogue's name for a GPU, from a tool's name for it or its PCI id."""
-    for name, (pattern, ids) in MODELS.items():
-        if text in ids or re.search(pattern, text):
-            return name
+    if name := _built_in_model(text):
+        return name
     own = catalog.gpus.get(text.removeprefix("NVIDIA ").replace(" ", "-"))  # one that the user has added
     return own.name if own else None
+
+
+@lru_cache(256)
+def _built_in_model(text: str) -> str | None:
+    found = (name for name, (pattern, ids) in MODELS.items() if text in ids or re.search(pattern, text))
+    return next(found, None)
 
 
 def _commonest(values: Iterable[T | None]) -> T | None:
