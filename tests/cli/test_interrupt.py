@@ -12,7 +12,8 @@ import psutil
 import pytest
 
 PROGRAM = """
-import fcntl, os, sys, termios, time
+import fcntl, os, signal, sys, termios, time
+signal.signal(signal.SIGHUP, signal.SIG_IGN)  # or the closing terminal would end any orphan
 fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 import click
 from railwright.base.progress import tracked
