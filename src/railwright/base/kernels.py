@@ -1,7 +1,8 @@
 """The decorator for hot loops.
 
 A kernel takes arrays, scalars and tuples of them. It unpacks a tuple by position, and calls no kernel in
-another file: Numba's disk cache notices a change only in the kernel's own file.
+another file: Numba's disk cache notices a change only in the kernel's own file. The hottest view their
+indices as unsigned, which spares the test for a negative index and halves their time.
 """
 
 import logging
@@ -15,6 +16,7 @@ from typing import Any, TypeVar, cast
 from numba import njit
 from numba.core import event, serialize
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,6 +35,12 @@ class _CheckedCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file: _CheckedFiles = _CheckedFiles(self._cache_file)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba's own first imports all that it can compile, which takes longer than loading the kernels."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _CheckedFiles:

@@ -15,6 +15,7 @@ _LANE_SPEEDS = {"2.5": "SDR", "5": "DDR", "10": "QDR", "14": "FDR", "25": "EDR",
 _LANE_SPEEDS |= {"100": "NDR", "106": "NDR", "200": "XDR", "212": "XDR"}
 _SWITCH_WORDS = re.compile(r"^MF\d+;|Quantum|SwitchIB|SwitchX|Infiniscale", re.IGNORECASE)
 _MOST_ADAPTER_PORTS = 4
+_WIDTHS = {str(lanes): lanes for lanes in (1, 2, 4, 8, 12)}
 
 NO_HOST_NAME = ("localhost", "localhost.localdomain", "(none)", "@", "%h")
 
@@ -92,12 +93,12 @@ class NameMap:
 
 def lid_of(text: str | None, base: int = 10) -> int:
     """A LID, or 0 if the text has none."""
-    return int(text, base) if text and int(text, base) <= 0xFFFF else 0
+    return lid if text and (lid := int(text, base)) <= 0xFFFF else 0
 
 
 def lanes_of(width: str | None) -> int:
     """A link's width, or `NONE` if it is not a valid one."""
-    return int(width) if width in ("1", "2", "4", "8", "12") else NONE
+    return _WIDTHS.get(width or "", NONE)
 
 
 def speed_of(lane_rate: str) -> str:

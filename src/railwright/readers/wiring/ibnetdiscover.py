@@ -17,11 +17,11 @@ _PORT = r"\[(\d{1,3})\](?:\[ext \d+\])?\s*(?:\(([0-9a-fA-F]{1,16})\))?"
 _HEADER_START = rf"(?:Switch|Ca|Rt)[ \t]*(\d{{1,3}})[ \t]*{_NODE_ID}"
 
 _HEADER = re.compile(rf'{_HEADER_START}\s*(?:#\s*"(.*)"(?:.*?lid\s+(\d{{1,5}}))?)?')
-_CABLE = re.compile(rf"{_PORT}\s*{_NODE_ID}{_PORT}\s*(?:#(.*))?$")
-_COMMENT = re.compile(
+_COMMENT = (
     r'\s*(?:lid\s+(\d{1,5})\s+lmc\s+(\d))?\s*(?:"(.*)")?'
     r"\s*(?:lid\s+(\d{1,5})(?:\s+(\d{1,2}|\?+)[xX]?(\w+|\?+)?)?)?"
 )
+_CABLE = re.compile(rf"{_PORT}\s*{_NODE_ID}{_PORT}\s*(?:#{_COMMENT}|$)")
 _SETTING = re.compile(r"(vendid|devid|sysimgguid|switchguid|caguid|rtguid)=(?:0x)?([0-9a-fA-F]{1,16})\b")
 _HEADING = re.compile(r"#|Non-Chassis Nodes|Chassis \d+|Hostname: ")
 _DAMAGED = re.compile(r'"[SHR]-[0-9a-fA-F]|^\[\d+\]|^(?:Switch|Ca|Rt)\s*\d')
@@ -36,7 +36,7 @@ def parse(source: Source) -> Parsed[Wiring] | None:
     for number, line in source.rows():
         if not line:
             continue
-        if node and (cable := _cable(line, number, node)):
+        if node and line[0] == "[" and (cable := _cable(line, number, node)):
             wiring.cables.append(cable)
             parsed.lines.add(number)
         elif setting := _SETTING.match(line):
@@ -79,22 +79,21 @@ def _cable(line: str, number: int, node: NodeRecord) -> CableRecord | None:
     cable = _CABLE.match(line)
     if not cable:
         return None
-    port, port_guid, letter, guid, far_port, far_port_guid, comment = cable.groups()
-    said = _COMMENT.match(comment or "")
-    lid, lmc, description, far_lid, lanes, speed = said.groups() if said else (None,) * 6
-    near = End(node.guid, int(port), int(port_guid or "0", 16), lid_of(lid), min(int(lmc or 0), MOST_LMC))
-    far = End(int(guid, 16), int(far_port), int(far_port_guid or "0", 16), lid_of(far_lid))
+    port, port_guid, letter, guid, far_port, far_port_guid, lid, lmc, description, far_lid, lanes, speed = (
+        cable.groups("")
+    )
+    near = End(
+        node.guid,
+        int(port),
+        int(port_guid, 16) if port_guid else 0,
+        lid_of(lid),
+        min(int(lmc), MOST_LMC) if lmc else 0,
+    )
+    far = End(int(guid, 16), int(far_port), int(far_port_guid, 16) if far_port_guid else 0, lid_of(far_lid))
     if not (near.port and far.port and far.guid):
         return None
-    return CableRecord(
-        line=number,
-        near=near,
-        far=far,
-        far_kind=_KINDS[letter],
-        far_description=(description or "").strip(),
-        lanes=lanes_of(lanes),
-        speed=speed.upper() if speed and speed.isalnum() else "",
-    )
+    speed = speed.upper() if speed.isalnum() else ""
+    return CableRecord(number, near, far, _KINDS[letter], description.strip(), lanes_of(lanes), speed)
 
 
 FORMAT = Format(
@@ -104,4 +103,5 @@ FORMAT = Format(
     "real output",
     re.compile(r'"[SHR]-[0-9a-fA-F]{1,16}"'),
     parse,
+    is_bulky=True,
 )

@@ -23,7 +23,7 @@ def assemble(name: str, merged: Merged, names: Mapping[int, str]) -> Fabric:
     `names`, by GUID, replace the descriptions that nodes report.
     """
     found = list(merged.nodes.values())
-    renamed = [node._replace(description=names.get(node.guid, node.description)) for node in found]
+    renamed = [node._replace(description=names[node.guid]) if node.guid in names else node for node in found]
     pairs = zip(identify(renamed), found, strict=True)
     named = sorted(pairs, key=lambda pair: (pair[0].kind, natural_key(pair[0].name), pair[0].name))
     identities, nodes = [identity for identity, _ in named], [node for _, node in named]

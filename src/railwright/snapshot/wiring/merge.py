@@ -59,12 +59,13 @@ def merge(dumps: Dumps, catalog: Catalog) -> Merged:
     for reading in readings:
         for record in reading.data.cables:
             near, far = record.near[:2], record.far[:2]
+            at_near, at_far = at_port.get(near), at_port.get(far)
             rate_gbps = record.lanes * lane_gbps.get(record.speed, math.nan) if record.lanes > 0 else math.nan
             rate_gbps = record.rate_gbps or rate_gbps
-            cable = at_port.get(near) or at_port.get(far)
+            cable = at_near or at_far
             if cable is None:
                 at_port[near] = at_port[far] = _add_cable(merged, reading, record, rate_gbps)
-            elif {near, far} != {cable.a[:2], cable.b[:2]}:
+            elif at_near is not at_far or near == far:
                 place = f"{reading.file}:{record.line}"
                 clash = f"{place}: this cable shares a port with another one, at {cable.place}"
                 if cable.reading is reading:
