@@ -120,16 +120,33 @@ def test_an_engine_that_does_not_suit_is_refused():
         rw.route(small(24), engine="dor")
 
 
-def test_a_repair_changes_only_the_routes_that_used_the_cable():
+@pytest.mark.parametrize("failed", [["leaf005:12"], ["spine002"], ["leaf001:9", "leaf002:16"]])
+def test_a_repair_counts_the_routes_that_it_moves(failed):
     before = rw.route(small(64, ports=16)).fabric
-    after = rw.route(before, conditions=rw.Conditions(failed=["leaf005:12"]))
+    after = rw.route(before, conditions=rw.Conditions(failed=failed))
     old, new = TableWalker(before, before.routes), TableWalker(before, after.fabric.routes)
-    cable = {(list(before.devices.name).index("leaf005"), 12)}
-    cable.add(old.far[next(iter(cable))])
-    for a in old.adapters:
-        for b in old.adapters:
-            assert (old.path(a, b) == new.path(a, b)) == cable.isdisjoint(old.path(a, b))
-    assert after.changed_entries == np.count_nonzero(before.routes.tables != after.fabric.routes.tables) < 20
+    moved = sum(old.path(a, b) != new.path(a, b) for a in old.adapters for b in old.adapters)
+    assert after.moved_pairs == moved > 0
+    assert after.changed_entries == np.count_nonzero(before.routes.tables != after.fabric.routes.tables)
+
+
+def test_a_repair_that_leaves_an_even_load_moves_only_the_routes_that_used_the_cable():
+    before = rw.route(small(128, ports=16)).fabric
+    after = rw.route(before, conditions=rw.Conditions(failed=["leaf005:12"]))
+    assert (after.rebalanced_entries, after.moved_pairs) == (0, 2 * 120)  # one destination's worth each way
+
+
+@pytest.mark.parametrize("imported", [False, True])
+@pytest.mark.parametrize(("nodes", "ports", "failed"), [(512, 64, "leaf005:40"), (256, 16, "spine003:12")])
+def test_a_repair_balances_like_new_tables_and_changes_far_fewer_entries(nodes, ports, failed, imported):
+    before, conditions = rw.route(small(nodes, ports=ports)).fabric, rw.Conditions(failed=[failed])
+    if imported:
+        before = replace(before, routes=replace(before.routes, engine="imported"))
+    repaired, fresh = (rw.route(before, conditions=conditions, engine=engine) for engine in (None, "auto"))
+    assert (repaired.unreachable_pairs, repaired.credit_loop) == (0, False)
+    assert 0 < repaired.rebalanced_entries < repaired.changed_entries
+    assert repaired.max_link_load <= min(1.05 * fresh.max_link_load, 1.15 * repaired.least_max_link_load)
+    assert 3 * repaired.changed_entries < np.count_nonzero(fresh.fabric.routes.tables != before.routes.tables)
 
 
 def test_a_failure_says_what_is_lost_and_stays_failed():

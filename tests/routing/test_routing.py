@@ -15,6 +15,8 @@ import railwright as rw
 from railwright.fabric.conditions import health_under
 from railwright.fabric.graph import switch_graph
 from railwright.routing.engines import fat_tree
+from railwright.routing.grade import grade_tables
+from railwright.routing.manager import Manager
 from railwright.routing.paths import Connections, Paths
 
 
@@ -302,3 +304,17 @@ def test_selene_is_routed_near_its_bounds(shared):
     assert (whole.unreachable_pairs, whole.credit_loop, whole.max_link_load) == (0, False, 3 * 3670)
     assert whole.least_max_link_load == 3 * 3670  # five hosts behind two cables from one switch
     assert luna.max_link_load < 1.1 * luna.least_max_link_load
+
+
+@given(broken_fabrics(), st.sampled_from(["fat-tree", "updn"]), st.booleans(), st.integers(0, 2**32))
+def test_a_rebalanced_repair_reaches_all_without_a_credit_loop(fabric, engine, imported, seed):
+    routed = rw.route(fabric, engine=engine).fabric
+    if imported:
+        routed = replace(routed, routes=replace(routed.routes, engine="imported"))
+    working = np.random.default_rng(seed).random(len(fabric.links)) > 0.08
+    manager = Manager(routed, working)
+    routes, graph = manager.repaired(routed.routes).routes, manager.graph
+    adapters = manager.adapters()
+    for component in np.unique(graph.component_at(adapters)):
+        grade, _ = grade_tables(routed, graph, routes, adapters[graph.component_at(adapters) == component])
+        assert (grade.unreachable_pairs, grade.credit_loop) == (0, False)

@@ -67,7 +67,9 @@ def _fields(result: Routing) -> Iterator[tuple[str, str]]:
         reach = f"within {counted(swept.depth, 'hop')}; {swept.not_reached:,} not reached"
         yield "Sweep", f"from {swept.start}: {found} {reach}"
     if result.changed_entries is not None:
-        yield "Changed", counted(result.changed_entries, "table entry", "table entries")
+        entries = counted(result.changed_entries, "table entry", "table entries")
+        yield "Changed", f"{entries}, {result.rebalanced_entries:,} of them to rebalance"
+        yield "Moved", f"the routes of {result.moved_pairs:,} of {counted(result.pairs, 'pair')}"
     if result.lost_adapters:
         yield "Lost adapters", listed(result.lost_adapters)
     if result.lost_hosts:

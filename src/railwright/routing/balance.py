@@ -4,9 +4,12 @@ Where a cable is missing, two destinations share a path down, and that path carr
 their sources to other allowed hops spreads the excess. An evenly loaded fabric is left as it is.
 """
 
+import sys
+
 import numpy as np
 
 from railwright.base.kernels import kernel
+from railwright.base.progress import tracked
 from railwright.fabric.graph import SwitchGraph
 from railwright.fabric.table import Floats, Ints
 from railwright.routing.endpoints import Endpoints, SwitchEndpoints, Wiring
@@ -19,25 +22,37 @@ _WORTHWHILE = 0.9  # a pass must cut the excess to this share of what it was
 
 
 def balance(
-    graph: SwitchGraph, scheme: Scheme, endpoints: Endpoints, wiring: Wiring, tables: Ints, pairs: Ints
+    graph: SwitchGraph,
+    scheme: Scheme,
+    endpoints: Endpoints,
+    wiring: Wiring,
+    tables: Ints,
+    pairs: Ints,
+    limit: Floats,
+    most_moves: int = sys.maxsize,
 ) -> None:
-    """Change `tables` in place, and with them `pairs`, the load on each edge."""
-    if not pairs.any():
+    """Relieve the edges whose load, `pairs`, is above their `limit`. `tables` and `pairs` change in place."""
+    if (pairs <= limit).all():
         return
     leaves = np.flatnonzero(graph.adapters).tolist()
     steps = int((np.bincount(graph.component, graph.adapters) * np.bincount(graph.component)).sum())
-    limit, before = _fair_shares(graph, scheme.tier, pairs), np.inf
+    before = np.inf
     for _ in range(min(_MOST_PASSES, max(1, _MOST_STEPS // steps))):
         excess = float((np.maximum(pairs - limit, 0) ** 2).sum())
         if not 0 < excess < _WORTHWHILE * before:
             return
         before = excess
-        for target in leaves:
-            _relieve(wiring, scheme.towards(target).arrays, endpoints.on(target), limit, tables, pairs)
+        for target in tracked(leaves, "Balancing"):
+            sets, own = scheme.towards(target), endpoints.on(target)
+            most_moves -= _relieve(wiring, sets.arrays, sets.hops, own, limit, most_moves, tables, pairs)
+            if not most_moves:
+                return
 
 
-def _fair_shares(graph: SwitchGraph, tier: Ints, pairs: Ints) -> Floats:
+def fair_shares(graph: SwitchGraph, tier: Ints, pairs: Ints) -> Floats:
     """By edge, the load above which it is hot: that of similar edges, or what its own leaf cannot avoid."""
+    if not pairs.any():
+        return np.zeros(len(pairs))
     near, far = graph.near, graph.peer
     rising = tier[far] >= tier[near]
     lower = np.where(rising, near, far)
@@ -56,26 +71,41 @@ def _fair_shares(graph: SwitchGraph, tier: Ints, pairs: Ints) -> Floats:
 
 @kernel
 def _relieve(
-    wiring: Wiring, sets: HopArrays, endpoints: SwitchEndpoints, limit: Floats, tables: Ints, pairs: Ints
-) -> None:
-    """Move routes off hot edges, nearest the destination first: one entry there moves the most traffic."""
+    wiring: Wiring,
+    sets: HopArrays,
+    hops: Ints,
+    endpoints: SwitchEndpoints,
+    limit: Floats,
+    most_moves: int,
+    tables: Ints,
+    pairs: Ints,
+) -> int:
+    """Move routes off hot edges, nearest the destination first: one entry there moves the most traffic.
+
+    Returns the number of moves. Routes that are longer than the scheme's, as imported ones may be, stay.
+    """
     start, peer, _, adapters, port, edge_at = wiring
     order, count, edges, _, _ = sets
     lid, _, _, is_host = endpoints
     target = order[0]
     out = np.empty(len(count), np.int32)
     hot = np.zeros(len(count), np.bool_)
+    direct = np.ones(len(count), np.bool_)  # each hop from here is one nearer
     senders = np.empty(len(count), np.int64)
+    moves = 0
     for d in range(len(lid)):
         if not is_host[d]:
             continue
         row = tables[lid[d]]
         for switch in order[1:]:
             edge = out[switch] = edge_at[switch, row[switch]]
-            hot[switch], senders[switch] = hot[peer[edge]] or pairs[edge] > limit[edge], adapters[switch]
+            direct[switch] = edge >= 0 and hops[peer[edge]] == hops[switch] - 1 and direct[peer[edge]]
+            hot[switch] = direct[switch] and (hot[peer[edge]] or pairs[edge] > limit[edge])
+            senders[switch] = adapters[switch]
         senders[target] = 0
         for farthest in range(len(order) - 1, 0, -1):
-            senders[peer[out[order[farthest]]]] += senders[order[farthest]]
+            if direct[order[farthest]]:
+                senders[peer[out[order[farthest]]]] += senders[order[farthest]]
 
         for switch in order[1:]:
             moved = senders[switch]
@@ -88,6 +118,8 @@ def _relieve(
                 continue  # relieved since
             best, best_peak = -1, 0
             for i in range(start[switch], start[switch] + count[switch]):
+                if not direct[peer[edges[i]]]:
+                    continue
                 # Both ways are equally long, so they can be walked in step until they meet.
                 old, new, old_peak, new_peak = out[switch], edges[i], 0, 0
                 while old != new:
@@ -111,3 +143,7 @@ def _relieve(
                 senders[peer[new]] += moved
                 old, new = out[peer[old]], out[peer[new]]
             out[switch], row[switch] = best, port[best]
+            moves += 1
+            if moves == most_moves:
+                return moves
+    return moves

@@ -11,11 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from railwright.base.kernels import kernel
+from railwright.base.progress import tracked
 from railwright.fabric.graph import SwitchGraph
 from railwright.fabric.routes import NO_PORT
 from railwright.fabric.table import Ints
 from railwright.routing.endpoints import Endpoints, SwitchEndpoints, Wiring
 from railwright.routing.nexthops import HopArrays, Scheme
+
+_NO_EDGE = np.uint32(2**32 - 1)
 
 
 def route_further_lids(
@@ -59,11 +62,15 @@ def fill_tables(
 
     # Routes to hosts depend on those before them, so they keep their order. The rest depend on nothing.
     addressed = np.diff(endpoints.first) > 0
-    others = iter(np.flatnonzero(addressed & (graph.adapters == 0)).tolist())
+    hostless = np.flatnonzero(addressed & (graph.adapters == 0)).tolist()
+    others = iter(hostless)
     with ThreadPoolExecutor(1) as helper:
         helped = helper.submit(fill_all, others)
-        fill_all(np.flatnonzero(addressed & (graph.adapters > 0)).tolist())
-        fill_all(others)
+        try:
+            fill_all(tracked(np.flatnonzero(addressed & (graph.adapters > 0)).tolist(), "Routing"))
+            fill_all(others)
+        finally:
+            hostless.clear()  # so that the helper stops after Ctrl-C
         helped.result()
     return tables, pairs
 
@@ -73,79 +80,106 @@ def _fill(
     wiring: Wiring, sets: HopArrays, endpoints: SwitchEndpoints, tier: Ints, turn: int, out: tuple[Ints, ...]
 ) -> None:
     """Route the destinations on switch `order[0]`, adding to each edge's `pairs` and `reserved`."""
-    start, peer, reverse, adapters, port, _ = wiring
-    order, count, edges, feeders, back = sets
+    start, peer, reverse = wiring[0].view(np.uint32), wiring[1].view(np.uint32), wiring[2].view(np.uint32)
+    adapters, port = wiring[3], wiring[4]
+    order, count, edges = sets[0].view(np.uint32), sets[1].view(np.uint32), sets[2].view(np.uint32)
+    feeders, back = sets[3].view(np.uint32), sets[4].view(np.uint32)
     lid, _, exit, is_host = endpoints
     tables, pairs, reserved = out
     target = order[0]
-    chosen = np.empty(len(count), np.int32)  # the edge that leaves a switch, or -1
+    chosen = np.full(len(count), _NO_EDGE, np.uint32)  # the edge that leaves a switch
     detour = np.empty(len(count), np.int32)  # hops to the reserved path
-    queue = np.empty(len(count), np.int32)
-    senders = np.empty(len(count), np.int64)
+    queue = np.empty(len(count), np.uint32)
+    senders = adapters.copy()
+    farthest_first = order[:0:-1].copy()
+    hostless, first_turn = farthest_first[adapters[farthest_first] == 0], turn
+    idle = _in_turn(
+        (start, count, edges, port), hostless, turn, is_host.sum()
+    )  # where no host's route passes
 
     for d in range(len(lid)):
         row = tables[lid[d]]
-        if not is_host[d]:
-            for switch in order[1:]:
-                row[switch] = port[edges[start[switch] + (lid[d] + switch) % count[switch]]]
-        else:
-            for switch in order:
-                chosen[switch], senders[switch] = -1, adapters[switch]
-            waiting = _reserve(wiring, sets, tier, turn, reserved, chosen, queue)
-            turn += 1
-            for i in range(waiting):
-                detour[queue[i]] = 0
-            done = 0
-            while done < waiting:
-                near = queue[done]
-                done += 1
-                for i in range(start[near], start[near] + feeders[near]):
-                    far, edge = peer[back[i]], reverse[back[i]]
-                    best = chosen[far]
-                    if best < 0:
-                        chosen[far], detour[far], queue[waiting] = edge, detour[near] + 1, far
-                        waiting += 1
-                    elif detour[far] > detour[near] and (
-                        pairs[edge] < pairs[best] or (pairs[edge] == pairs[best] and edge < best)
-                    ):
-                        chosen[far] = edge
-
-            for farthest in range(len(order) - 1, 0, -1):
-                switch = order[farthest]
-                best = chosen[switch]
-                if best < 0:
-                    best = edges[start[switch] + np.uint32(turn + switch) % np.uint32(count[switch])]
-                    if senders[switch]:
-                        for i in range(start[switch], start[switch] + count[switch]):
-                            if pairs[edges[i]] < pairs[best]:
-                                best = edges[i]
-                if senders[switch]:
-                    pairs[best] += senders[switch]
-                    senders[peer[best]] += senders[switch]
-                row[switch] = port[best]
         row[target] = exit[d]
+        if not is_host[d]:
+            for switch in farthest_first:
+                row[switch] = port[edges[start[switch] + np.uint32(lid[d] + switch) % count[switch]]]
+            continue
+        entries = idle[turn - first_turn]
+        for switch in hostless:
+            row[switch] = entries[switch]
+        waiting = _reserve((start, peer, reverse, feeders, back), tier, target, turn, reserved, chosen, queue)
+        turn += 1
+        for i in range(waiting):
+            detour[queue[i]] = 0
+        done = 0
+        while done < waiting:
+            near = queue[done]
+            done += 1
+            further = detour[near] + 1
+            for i in range(start[near], start[near] + feeders[near]):
+                far, edge = peer[back[i]], reverse[back[i]]
+                best = chosen[far]
+                if best == _NO_EDGE:
+                    chosen[far], detour[far] = edge, further
+                    if feeders[far]:
+                        queue[waiting] = far
+                        waiting += 1
+                elif detour[far] >= further and (
+                    pairs[edge] < pairs[best] or (pairs[edge] == pairs[best] and edge < best)
+                ):
+                    chosen[far] = edge
+
+        for switch in farthest_first:
+            best, sent = chosen[switch], senders[switch]
+            if best == _NO_EDGE:
+                if not sent:
+                    continue
+                best = edges[start[switch] + np.uint32(turn + switch) % count[switch]]
+                for i in range(start[switch], start[switch] + count[switch]):
+                    if pairs[edges[i]] < pairs[best]:
+                        best = edges[i]
+            row[switch], chosen[switch] = port[best], _NO_EDGE
+            if sent:
+                pairs[best] += sent
+                senders[peer[best]] += sent
+                senders[switch] = adapters[switch]
+
+
+@kernel
+def _in_turn(hops: tuple[Ints, ...], switches: Ints, turn: int, hosts: int) -> Ints:
+    """Table entries, shape (hosts, all switches), in which these switches take their next hops in turn."""
+    start, count, edges, port = hops
+    entries = np.empty((hosts, len(count)), np.uint8)
+    if not hosts:
+        return entries
+    for switch in switches:
+        first, ways = start[switch], count[switch]
+        way = np.uint32(turn + 1 + switch) % ways
+        for host in range(hosts):
+            entries[host, switch] = port[edges[first + way]]
+            way = np.uint32(way + 1 if way + 1 < ways else 0)
+    return entries
 
 
 @kernel
 def _reserve(
-    wiring: Wiring, sets: HopArrays, tier: Ints, turn: int, reserved: Ints, chosen: Ints, path: Ints
+    links: tuple[Ints, ...], tier: Ints, switch: int, turn: int, reserved: Ints, chosen: Ints, path: Ints
 ) -> int:
-    """Reserve a `path` up from the leaf, and return its length. Among equal cables, hosts take turns."""
-    start, peer, reverse, _, _, _ = wiring
-    order, _, _, feeders, back = sets
-    switch, length = order[0], 0
+    """Reserve a `path` up from a leaf, and return its length. Among equal cables, hosts take turns."""
+    start, peer, reverse, feeders, back = links
+    length = 0
     while True:
-        ways = 0
+        ways, own_tier = 0, tier[switch]
         for i in range(start[switch], start[switch] + feeders[switch]):
-            ways += tier[peer[back[i]]] > tier[switch]
+            ways += tier[peer[back[i]]] > own_tier
         if ways == 0:
             return length
-        best, best_wait, way = -1, 0, 0
+        best, best_wait, place = -1, 0, -turn % ways  # in the queue for this turn
         for i in range(start[switch], start[switch] + feeders[switch]):
             edge = back[i]
-            if tier[peer[edge]] > tier[switch]:
-                wait = reserved[edge] * ways + (way - turn) % ways
-                way += 1
+            if tier[peer[edge]] > own_tier:
+                wait = reserved[edge] * ways + place
+                place = place + 1 if place + 1 < ways else 0
                 if best < 0 or wait < best_wait:
                     best, best_wait = edge, wait
         reserved[best] += 1

@@ -144,7 +144,7 @@ def _faults(fabric: Fabric, graph: SwitchGraph, routes: Routes, walked: Walk) ->
 
 def credit_cycle(graph: SwitchGraph, waits: Ints) -> list[tuple[int, int]]:
     """A short cycle of (edge, lane) that wait for one another, or none."""
-    edge, onward = np.nonzero(waits)
+    edge, onward = np.divmod(np.flatnonzero(waits != 0), max(waits.shape[1], 1))
     bits, after = waits[edge, onward], graph.start[graph.peer[edge]] + onward
     lanes = [(bits >> bit & 1 == 1, *divmod(bit, 2)) for bit in range(4)]
     tail = np.concatenate([2 * edge[chosen] + lane for chosen, lane, _ in lanes])

@@ -11,7 +11,7 @@ from railwright.fabric.model import Devices, Fabric, Hosts, Kind, Links, Ports
 from railwright.fabric.routes import Routes
 from railwright.fabric.table import NONE, Flags, Ints
 from railwright.fabric.tiers import infer_tiers
-from railwright.routing.balance import balance
+from railwright.routing.balance import balance, fair_shares
 from railwright.routing.endpoints import endpoints_of, wiring_of
 from railwright.routing.engines import dimension_order, fat_tree, min_hop, sites, up_down
 from railwright.routing.engines.choice import AUTO, ENGINES, best_scheme, is_tree, scheme_of
@@ -21,6 +21,19 @@ from railwright.routing.lids import assign_lids
 from railwright.routing.nexthops import Scheme, Unsuited
 from railwright.routing.repair import repair_tables
 from railwright.routing.walk import walk
+
+# A repair may change this many entries for balance: so many for each that had to change, or else a few.
+_MOVES_PER_FORCED = 2
+_FEW_ENTRIES = 100
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Tables repaired after a failure."""
+
+    routes: Routes
+    how: str
+    rebalanced_entries: int  # that still worked, and changed only to spread the load
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,7 @@ class Manager:
         width = max(endpoints.width, int(ends[lids[1] > 0].max(initial=0)))
         tables, pairs = fill_tables(graph, scheme, endpoints, wiring, width)
         if scheme.engine != dimension_order.NAME:
-            balance(graph, scheme, endpoints, wiring, tables, pairs)
+            balance(graph, scheme, endpoints, wiring, tables, pairs, fair_shares(graph, scheme.tier, pairs))
         route_further_lids(graph, scheme, endpoints, wiring, tables)
         return self._routes(scheme, lids, tables), reason
 
@@ -82,8 +95,8 @@ class Manager:
     def _has_credit_loop(self, routes: Routes) -> bool:
         return bool(credit_cycle(self.graph, walk(self.fabric, self.graph, routes, self.adapters()).waits))
 
-    def repaired(self, old: Routes) -> tuple[Routes, str]:
-        """The smallest repair that makes no new credit loop, and a description of it."""
+    def repaired(self, old: Routes) -> Repair:
+        """A small repair that makes no new credit loop."""
         fabric, graph = self.fabric, self.graph
         was_working = np.ones(len(fabric.links), bool)
         was_working[old.failed] = False
@@ -92,13 +105,24 @@ class Manager:
         load = np.zeros(len(fabric.ports), np.int64)
         load[before.directed_link] = walked.pairs
         had_loop = bool(credit_cycle(before, walked.waits))
-        endpoints = endpoints_of(fabric, graph, old.switch_lids, old.port_lids)
-        wiring = wiring_of(fabric, graph)
+        routes, scheme, how = self._rerouted(old, load[graph.directed_link], had_loop)
+        forced = int(np.count_nonzero(routes.tables != old.tables))
+        if not forced:
+            return Repair(routes, how, 0)
+        most_moves = max(_FEW_ENTRIES, _MOVES_PER_FORCED * forced)
+        balanced = self._rebalanced(routes, scheme, load[graph.directed_link], most_moves, had_loop)
+        unforced = (balanced.tables != old.tables) & (routes.tables == old.tables)
+        return Repair(balanced, how, int(np.count_nonzero(unforced)))
+
+    def _rerouted(self, old: Routes, load: Ints, had_loop: bool) -> tuple[Routes, Scheme, str]:
+        """Tables in which only what must change has changed, the scheme of the new entries, and how."""
+        graph, lids = self.graph, (old.switch_lids, old.port_lids)
+        endpoints, wiring = endpoints_of(self.fabric, graph, *lids), wiring_of(self.fabric, graph)
 
         def attempt(scheme: Scheme, *, strict: bool) -> Routes:
             tables = np.array(old.tables.T, order="C")
-            repair_tables(scheme, endpoints, wiring, tables, load[graph.directed_link], strict=strict)
-            routes = self._routes(scheme, (old.switch_lids, old.port_lids), tables)
+            repair_tables(scheme, endpoints, wiring, tables, load.copy(), strict=strict)
+            routes = self._routes(scheme, lids, tables)
             return routes if strict else replace(routes, engine=old.engine, lanes=old.lanes)
 
         why_not = ""
@@ -107,7 +131,7 @@ class Manager:
                 scheme = scheme_of(old.engine, self.whole, graph, self.tier, old.tops)
                 routes = attempt(scheme, strict=True)
                 if old.lanes or not routes.lanes:
-                    return routes, "repaired"
+                    return routes, scheme, "repaired"
                 why_not = f"{old.engine} would need a second virtual lane; "
             except Unsuited as fault:
                 why_not = f"{fault}; "
@@ -116,17 +140,40 @@ class Manager:
         for detours in (scheme, min_hop.scheme(graph)):
             routes = attempt(detours, strict=False)
             if had_loop or not self._has_credit_loop(routes):
-                return routes, f"{why_not}repaired by detours"
+                return routes, detours, f"{why_not}repaired by detours"
         done = f"{why_not}detours would deadlock, so the tables are brought into line with {safe}"
-        return attempt(scheme, strict=True), done
+        return attempt(scheme, strict=True), scheme, done
+
+    def _rebalanced(
+        self, routes: Routes, scheme: Scheme, load: Ints, most_moves: int, had_loop: bool
+    ) -> Routes:
+        """Relieve the edges that carry more than their share, and more than their `load` before the failure.
+
+        The moves are kept only if the busiest of those edges gains, and they make no new credit loop.
+        """
+        fabric, graph, adapters = self.fabric, self.graph, self.adapters()
+        pairs = walk(fabric, graph, routes, adapters).pairs
+        limit = np.maximum(fair_shares(graph, scheme.tier, pairs), load)
+        if (pairs <= limit).all():
+            return routes
+        tables = np.array(routes.tables.T, order="C")
+        endpoints = endpoints_of(fabric, graph, routes.switch_lids, routes.port_lids)
+        balance(graph, scheme, endpoints, wiring_of(fabric, graph), tables, pairs.copy(), limit, most_moves)
+        balanced = replace(routes, tables=tables.T)
+        after = walk(fabric, graph, balanced, adapters)
+        gains = after.pairs[after.pairs > limit].max(initial=0) < pairs[pairs > limit].max()
+        gains &= after.pairs.max() <= pairs.max()
+        return balanced if gains and (had_loop or not credit_cycle(graph, after.waits)) else routes
 
 
 @cache
-def load_kernels() -> None:
+def load_kernels(*, for_repair: bool = False) -> None:
     """Route three switches, so that a timing leaves out the loading of kernels."""
     kinds = [Kind.SWITCH] * 3 + [Kind.ADAPTER] * 4
     devices = 0, 2, 0, 2, 1, 2, 3, 0, 4, 1, 5, 1, 6, 0  # by port, so each two are a link
     numbers = 1, 1, 2, 2, 1, 3, 1, 3, 1, 2, 1, 3, 1, 4
     table = Devices.of(7, name=list("abcdefg"), kind=kinds)
     tiny = Fabric("tiny", Hosts.of(0), table, Ports.of(14, device=devices, number=numbers), Links.of(7))
-    Manager(tiny, np.ones(7, bool)).new_routes(min_hop.NAME)
+    routes, _ = Manager(tiny, np.ones(7, bool)).new_routes(min_hop.NAME)
+    if for_repair:
+        Manager(tiny, np.arange(7) > 0).repaired(routes)

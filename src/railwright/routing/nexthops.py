@@ -86,35 +86,40 @@ def _search(
 ) -> int:
     """Breadth first from the target. A table cannot tell how a packet arrived, so a route may descend
     only to a switch whose own next hops all descend."""
-    start, peer, reverse = wiring
+    start, peer, reverse = wiring[0].view(np.uint32), wiring[1].view(np.uint32), wiring[2]
     rank, must_descend, usable, unranked = rules
     order, count, edges, feeders, back = sets
-    rises = np.empty(len(hops), np.bool_)
-    for switch in range(len(hops)):
-        hops[switch], count[switch], feeders[switch], rises[switch] = -1, 0, 0, False
+    hops[:], feeders[:] = -1, 0
+    away = hops.view(np.uint32)  # in which a switch that is not reached is the farthest of all
+    free = start[:-1].copy()  # by switch, the place in `edges` of its next one
+    rises = np.zeros(len(hops), np.bool_)
     order[0], hops[target] = target, 0
-    done, reached, restricted = 0, 1, len(usable) > 0
+    done, reached, restricted, has_unranked = 0, 1, len(usable) > 0, len(unranked) > 0
     while done < reached:
-        near = order[done]
+        near = np.uint32(order[done])
         done += 1
         distance, fed = hops[near] + 1, start[near]
         if reached == len(hops) and distance > hops[order[reached - 1]]:
             break  # the farthest switches feed nothing, and in a tree they hold half the edges
+        near_rank, near_rises = rank[near], rises[near]
         for edge in range(start[near], start[near + 1]):
             far = peer[edge]
-            if (hops[far] != distance and hops[far] != -1) or (restricted and not usable[edge]):
+            if away[far] < distance or (restricted and not usable[edge]):
                 continue
-            rising = rank[near] < rank[far]
-            if len(unranked) and unranked[edge]:
-                rising = False
-            elif must_descend[far] if rising else rises[near]:
-                continue
-            if hops[far] == -1:
-                hops[far], order[reached] = distance, far
+            if not (has_unranked and unranked[edge]):
+                if near_rank < rank[far]:
+                    if must_descend[far]:
+                        continue
+                    rises[far] = True
+                elif near_rises:
+                    continue
+            if away[far] > distance:
+                away[far], order[reached] = distance, far
                 reached += 1
-            edges[start[far] + count[far]], back[fed] = reverse[edge], edge
-            count[far] += 1
-            fed += 1
-            rises[far] |= rising
+            slot = free[far]
+            edges[slot], free[far], back[fed] = reverse[edge], slot + 1, edge
+            fed += np.uint32(1)
         feeders[near] = fed - start[near]
+    for switch in range(len(hops)):
+        count[switch] = free[switch] - start[switch]
     return reached

@@ -3,9 +3,12 @@
 import numpy as np
 
 from railwright.base.kernels import kernel
-from railwright.fabric.routes import NO_PORT
-from railwright.fabric.table import Ints
-from railwright.routing.endpoints import Endpoints, SwitchEndpoints, Wiring
+from railwright.base.progress import tracked
+from railwright.fabric.graph import SwitchGraph
+from railwright.fabric.model import Fabric
+from railwright.fabric.routes import NO_PORT, Routes
+from railwright.fabric.table import NONE, Ints
+from railwright.routing.endpoints import Endpoints, SwitchEndpoints, Wiring, wiring_of
 from railwright.routing.nexthops import HopArrays, Scheme
 
 
@@ -17,8 +20,28 @@ def repair_tables(
     A `strict` repair also replaces entries that work but that the scheme does not allow, so its promise of
     no deadlock holds. Entries for what cannot be reached are left, as changing them would fix nothing.
     """
-    for target in np.flatnonzero(np.diff(endpoints.first)).tolist():
+    for target in tracked(np.flatnonzero(np.diff(endpoints.first)).tolist(), "Repairing"):
         _repair(wiring, scheme.towards(target).arrays, endpoints.on(target), strict, tables, pairs)
+
+
+def moved_pairs(fabric: Fabric, graph: SwitchGraph, old: Routes, new: Routes, adapters: Ints) -> int:
+    """The ordered pairs of these adapter ports whose route meets a table entry that has changed."""
+    homes, lids = graph.far_switch[adapters], new.port_lids[adapters]
+    changed = np.ascontiguousarray((new.tables != old.tables).T)
+    senders, wiring = np.bincount(homes, minlength=len(graph)), wiring_of(fabric, graph)
+    moved = 0
+    for port in np.flatnonzero(changed.any(axis=1)[lids]).tolist():
+        lid, home = lids[port], homes[port]
+        sources = np.flatnonzero(senders * (graph.component == graph.component[home]))
+        here = sources
+        for _ in range(len(graph)):  # which no route without a loop exceeds
+            met, edge = changed[lid, here], wiring.edge_at[here, new.tables[here, lid]]
+            moved += int((senders[sources] - (sources == home))[met].sum())
+            onward = ~met & (edge != NONE)
+            sources, here = sources[onward], graph.peer[edge[onward]]
+            if not len(here):
+                break
+    return moved
 
 
 @kernel

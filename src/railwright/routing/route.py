@@ -18,6 +18,7 @@ from railwright.routing.engines.choice import AUTO, engine_named
 from railwright.routing.grade import Grade, grade_tables, least_max_load
 from railwright.routing.lids import changed_lids, missed_by, with_lids, with_lids_from
 from railwright.routing.manager import Manager, load_kernels
+from railwright.routing.repair import moved_pairs
 from railwright.routing.weak_points import WeakPoint
 from railwright.routing.weak_points import weak_points as find_weak_points
 
@@ -33,6 +34,8 @@ class Routing(Grade, Result):
     least_max_link_load: int  # a lower bound; the best possible tables may exceed it
     routing_s: float  # from the loaded fabric to the finished tables
     changed_entries: int | None  # by a repair
+    rebalanced_entries: int | None  # those of them that changed only to spread the load
+    moved_pairs: int | None  # that the repair gave another route
     lost_adapters: tuple[str, ...]  # that the failures cut off, and that no pair counts
     lost_hosts: tuple[str, ...]  # that have no adapter left
     sweep: Sweep | None
@@ -64,8 +67,8 @@ def route(
     old = fabric.routes if engine is None and start is None and lids_from is None else None
     given, fabric = fabric, fabric if lids_from is None else with_lids_from(fabric, lids_from)
     manager = Manager(fabric, health_under(conditions, fabric).links > 0)
-    swept, found, changed = None, None, None
-    load_kernels()
+    swept, found, repair = None, None, None
+    load_kernels(for_repair=old is not None and not manager.working.all())
     started = time.perf_counter()
     if start is not None:
         swept, found = sweep(fabric, manager.graph, start)
@@ -77,8 +80,8 @@ def route(
                 f"cannot tell: {fabric.name} lacks some forwarding tables, so they cannot be repaired. "
                 "Dump them again, or start over with --engine auto."
             )
-        routes, reason = manager.repaired(old)
-        changed = int(np.count_nonzero(routes.tables != old.tables))
+        repair = manager.repaired(old)
+        routes, reason = repair.routes, repair.how
     else:
         routes, reason = old, "the fabric's own tables"
     routing_s = time.perf_counter() - started
@@ -89,10 +92,14 @@ def route(
     grade = grade_tables(fabric, graph, routes, adapters)[0]
     least = least_max_load(graph, manager.tier, np.bincount(graph.far_switch[adapters], minlength=len(graph)))
     notes = [*describe(conditions, fabric), *_notes(manager, routes, grade, swept)]
+    changed, moved = None, None
+    if old and repair:
+        changed = int(np.count_nonzero(routes.tables != old.tables))
+        moved = moved_pairs(fabric, graph, old, routes, adapters)
     if changed and grade.max_link_load > _UNEVEN * least:
-        notes.append("A repair changes as little as it can. --engine auto starts over, and balances.")
-    if old is None and (moved := changed_lids(given, routes)):
-        notes.append(f"{counted(moved, 'switch or port gets', 'switches or ports get')} another LID.")
+        notes.append("A repair moves few routes. --engine auto starts over, and may balance better.")
+    if old is None and (renumbered := changed_lids(given, routes)):
+        notes.append(f"{counted(renumbered, 'switch or port gets', 'switches or ports get')} another LID.")
     if not fabric.spec:
         notes += fabric.notes
     return Routing(
@@ -102,6 +109,8 @@ def route(
         least_max_link_load=least,
         routing_s=routing_s,
         changed_entries=changed,
+        rebalanced_entries=repair.rebalanced_entries if repair else None,
+        moved_pairs=moved,
         lost_adapters=tuple(map(fabric.port_name, lost_ports)),
         lost_hosts=tuple(fabric.hosts.name[lost_hosts].tolist()),
         sweep=swept,
@@ -127,7 +136,7 @@ def tables_for(fabric: Fabric, working: np.ndarray) -> Routes:
     if old is None:
         return manager.new_routes()[0]
     whole = (old.known == old.tables.shape[1]).all()
-    return manager.repaired(old)[0] if whole and len(old.failed) < (~working).sum() else old
+    return manager.repaired(old).routes if whole and len(old.failed) < (~working).sum() else old
 
 
 def _lost(manager: Manager, found: Ints | None) -> tuple[Ints, Ints]:

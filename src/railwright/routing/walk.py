@@ -1,10 +1,12 @@
 """Follow any forwarding tables from every host adapter to every other in its subnet."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from railwright.base.kernels import kernel
+from railwright.base.progress import tracked
 from railwright.fabric.graph import SwitchGraph
 from railwright.fabric.model import Fabric
 from railwright.fabric.routes import Routes
@@ -14,6 +16,7 @@ from railwright.routing.endpoints import Wiring, wiring_of
 DELIVERED, DROPPED, LOOPING, UNKNOWN = range(4)  # what becomes of a packet
 
 _UNSEEN, _OPEN = -1, -2
+_ENTRIES_AT_ONCE = 2**22  # a kernel does not heed Ctrl-C
 
 
 @dataclass(frozen=True)
@@ -53,14 +56,22 @@ def walk(fabric: Fabric, graph: SwitchGraph, routes: Routes, adapters: Ints) -> 
         given = wiring, (group, mark, datelines), tables, routes.known.astype(np.int32), sources
         lids, exits = routes.port_lids[ports].astype(np.int32), fabric.ports.number[ports ^ 1]
         totals = result.outcomes, result.examples, result.pairs, result.waits
-        _walk(*given, (ports, home, lids, exits), totals)
+        _walk_in_parts(given, (ports, home, lids, exits), totals)
         spans = np.where(lids > 0, 1 << fabric.ports.lmc[ports].astype(int), 0)
         for step in range(1, spans.max()):
             has = (step < spans) & (lids + step < len(tables))
             targets = ports[has], home[has], lids[has] + step, exits[has]
             unused = result.examples.copy(), result.pairs.copy()
-            _walk(*given, targets, (result.lmc_outcomes, *unused, result.waits))
+            _walk_in_parts(given, targets, (result.lmc_outcomes, *unused, result.waits))
     return result
+
+
+def _walk_in_parts(given: tuple[Any, ...], targets: tuple[Ints, ...], totals: tuple[Ints, ...]) -> None:
+    wiring, lanes, tables, known, sources = given
+    size = max(1, _ENTRIES_AT_ONCE // len(known))
+    for first in tracked(range(0, len(targets[0]), size), "Following routes"):
+        part = tuple(column[first : first + size] for column in targets)
+        _walk(wiring, lanes, tables, known, sources, part, totals)
 
 
 @kernel

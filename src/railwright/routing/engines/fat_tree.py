@@ -27,9 +27,9 @@ def scheme(graph: SwitchGraph, tier: Ints, tops: Ints) -> Scheme:
 
 def rank_tree(graph: SwitchGraph, tier: Ints, tops: Ints) -> Ranking:
     """The switches of each connected component in the tree's order."""
-    rank, parent = np.full(len(graph), NONE, np.int32), np.full(len(graph), NONE, np.int32)
-    seen = np.zeros(len(graph), bool)
-    degree = graph.degree
+    rank, parent, seen = [NONE] * len(graph), [NONE] * len(graph), [False] * len(graph)
+    degree, tiers = graph.degree, tier.tolist()
+    first, neighbours = graph.neighbours.indptr.tolist(), graph.neighbours.indices
     ranked, was_top = 0, np.isin(np.arange(len(graph)), tops) & (degree > 0)  # a repair keeps its order
     # The best-connected leaf of a connected component goes on top: it has the most of the tree above it.
     for top in np.lexsort((-(graph.neighbours @ degree), -degree, tier != 1, ~was_top)).tolist():
@@ -42,12 +42,12 @@ def rank_tree(graph: SwitchGraph, tier: Ints, tops: Ints) -> Ranking:
             while climbing:
                 switch = climbing.popleft()
                 rank[switch], ranked = ranked, ranked + 1
-                around = graph.around(switch)
-                fresh = around[~seen[around]]
-                seen[fresh], parent[fresh] = True, switch
-                for other in fresh.tolist():
-                    if tier[other] > tier[switch]:
+                for other in neighbours[first[switch] : first[switch + 1]].tolist():
+                    if seen[other]:
+                        continue
+                    seen[other], parent[other] = True, switch
+                    if tiers[other] > tiers[switch]:
                         climbing.append(other)
                     else:
-                        heapq.heappush(waiting, (-int(tier[other]), other))
-    return Ranking(rank, parent)
+                        heapq.heappush(waiting, (-tiers[other], other))
+    return Ranking(np.array(rank, np.int32), np.array(parent, np.int32))
