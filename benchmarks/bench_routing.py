@@ -14,6 +14,8 @@ from measure import COMMAND, report, run
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.ibsim import simulated
 
+TIMES_AS_FAST = {2048: 15, 8192: 50, 16384: 100}
+
 if not shutil.which("ibsim"):
     sys.exit(print("skipped: ibsim and opensm are not installed"))
 
@@ -38,7 +40,7 @@ def opensm(dump, folder):
 
 
 figures = []
-for endpoints in map(int, sys.argv[1:] or (2048, 8192, 16384)):
+for endpoints in map(int, sys.argv[1:] or TIMES_AS_FAST):
     with tempfile.TemporaryDirectory() as name:
         dump, node = Path(name, "dump"), {"base": "dgx-a100"}
         spec = {"node": node, "gpus": endpoints, "backend": {"switch": {"ports": 64, "rate": "200G"}}}
@@ -48,19 +50,22 @@ for endpoints in map(int, sys.argv[1:] or (2048, 8192, 16384)):
             capture_output=True,
             check=True,
         )
-        whole = run("route", dump, repeats=1)
+        whole = run("route", dump)
         ours = sorted(
             json.loads(subprocess.check_output([COMMAND, "route", dump, "--json"]))["routing_s"]
             for _ in range(3)
         )[1]
         theirs, their_mib = opensm(dump, Path(name, "sim"))
     print(
-        f"{endpoints:,}: {ours:.3f} s and {whole.peak_mib:.0f} MiB; OpenSM {theirs:.2f} s and "
-        f"{their_mib:.0f} MiB, {theirs / ours:.0f} times as long"
+        f"{endpoints:,}: {ours:.4f} s, the whole command {whole.seconds:.2f} s and {whole.peak_mib:.0f} MiB; "
+        f"OpenSM {theirs:.2f} s and {their_mib:.0f} MiB, {theirs / ours:.0f} times as long"
     )
-    figures.append(
-        (f"{endpoints:,} endpoints, share of OpenSM's time", ours / theirs, 0.1 if endpoints > 2048 else 1)
-    )
+    size = f"{endpoints:,} endpoints"
+    figures.append((f"{size}, share of OpenSM's time", ours / theirs, 1 / TIMES_AS_FAST.get(endpoints, 10)))
+    if endpoints == 8192:
+        figures.append(
+            (f"{size}, the whole command's share of OpenSM's routing", whole.seconds / theirs, 0.5)
+        )
     if endpoints > 2048:
         figures.append((f"{endpoints:,} endpoints, share of OpenSM's memory", whole.peak_mib / their_mib, 1))
 report(figures)
