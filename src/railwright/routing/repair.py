@@ -30,7 +30,7 @@ def moved_pairs(fabric: Fabric, graph: SwitchGraph, old: Routes, new: Routes, ad
     changed = np.ascontiguousarray((new.tables != old.tables).T)
     senders, wiring = np.bincount(homes, minlength=len(graph)), wiring_of(fabric, graph)
     moved = 0
-    for port in np.flatnonzero(changed.any(axis=1)[lids]).tolist():
+    for port in np.flatnonzero(changed[lids].any(axis=1)).tolist():
         lid, home = lids[port], homes[port]
         sources = np.flatnonzero(senders * (graph.component == graph.component[home]))
         here = sources
