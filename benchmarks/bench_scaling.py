@@ -46,7 +46,7 @@ COMMANDS = {
     "expand": "expand half.json ib.json",
     "bench": "bench ib.fabric -o bench",
     "tune": "tune ib.fabric",
-    "trace": "trace ib.fabric {first} {last}",
+    "trace": "trace ib.fabric gpu001 gpu{nodes:03}",
     "report": "report ib.fabric -o report.html",
 }
 
@@ -76,23 +76,23 @@ def cpu_seconds(command):
     return time.process_time() - start
 
 
-def times_at(gpus, names):
-    digits = max(3, len(str(gpus // 8)))
-    hosts = {"first": f"gpu{1:0{digits}}", "last": f"gpu{gpus // 8:0{digits}}"}
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+def time_at(gpus, command, scratch):
+    folder = Path(scratch, str(gpus))
+    folder.mkdir(exist_ok=True)
+    with contextlib.chdir(folder):
         write_inputs(gpus)
-        return {name: cpu_seconds(COMMANDS[name].format(**hosts)) for name in names}
+        return cpu_seconds(command.format(nodes=gpus // 8))
+
+
+def growths(usual, parts, scratch):
+    for name, command in COMMANDS.items():
+        if name.startswith("design") or any(part in name for part in parts):  # the others read the designs
+            _, small, large = (time_at(gpus, command, scratch) for gpus in (512, usual, 10 * usual))
+            yield f"{name}, {small:.2f} s then {large:.2f} s, times", large / max(small, LEAST_S), MOST_TIMES
 
 
 if __name__ == "__main__":
-    usual, parts = int(sys.argv[1]) if sys.argv[1:] else USUAL_GPUS, sys.argv[2:] or [""]
-    names = [name for name in COMMANDS if name.startswith("design") or any(part in name for part in parts)]
-    _, small, large = (times_at(gpus, names) for gpus in (512, usual, 10 * usual))
+    usual = int(sys.argv[1]) if sys.argv[1:] else USUAL_GPUS
     print(f"{usual:,} GPUs, then {10 * usual:,}")
-    growth = {name: large[name] / max(small[name], LEAST_S) for name in names}
-    report(
-        [
-            (f"{name}, {small[name]:.2f} s then {large[name]:.2f} s", growth[name], MOST_TIMES)
-            for name in names
-        ]
-    )
+    with tempfile.TemporaryDirectory() as scratch:
+        report(growths(usual, sys.argv[2:] or [""], scratch))

@@ -41,6 +41,8 @@ def _run_once(arguments):
 
 def report(figures):
     """Print (name, figure, limit) rows, and exit with 1 if a figure is past its limit."""
+    is_short = False
     for name, figure, limit in figures:
-        print(f"{'ok   ' if figure < limit else 'SHORT'} {name}: {figure:.3g} (limit {limit:g})")
-    sys.exit(any(figure >= limit for _, figure, limit in figures))
+        print(f"{'ok   ' if figure < limit else 'SHORT'} {name}: {figure:.3g} (limit {limit:g})", flush=True)
+        is_short |= figure >= limit
+    sys.exit(int(is_short))
