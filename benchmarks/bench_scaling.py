@@ -24,8 +24,9 @@ from railwright.exports.export import FORMATS
 USUAL_GPUS = 2560
 MOST_TIMES = 20  # linear work that outgrows the processor's caches takes up to this
 LEAST_S = 0.1
+# These fill forwarding tables, which have an entry for each switch and LID, so they grow a hundred times.
+WITH_TABLES = ("predict, static", "export lfts", "trace")
 
-ROCE_FORMATS = ("ptm",)
 COMMANDS = {
     "design -o": "design ib.json -o ib.fabric",
     "design -o, RoCE": "design roce.json -o roce.fabric",
@@ -39,10 +40,10 @@ COMMANDS = {
     "predict alltoall, adaptive": "predict ib.fabric alltoall",
     "predict dispatch": "predict ib.fabric dispatch --model deepseek-v3 --tokens 128 --ep 64",
     "train": "train ib.fabric job.json",
-    **{
-        f"export {name}": f"export {'roce' if name in ROCE_FORMATS else 'ib'}.fabric -f {name} -o {name}"
-        for name in FORMATS
-    },
+    "train --search": "train ib.fabric job.json --search",
+    **{f"export {name}": f"export ib.fabric -f {name} -o {name}" for name in FORMATS},
+    "export ptm": "export roce.fabric -f ptm -o ptm",
+    "export lfts": "export ib.fabric -f lfts",  # gigabytes, which need no disk this way
     "expand": "expand half.json ib.json",
     "bench": "bench ib.fabric -o bench",
     "tune": "tune ib.fabric",
@@ -88,7 +89,8 @@ def growths(usual, parts, scratch):
     for name, command in COMMANDS.items():
         if name.startswith("design") or any(part in name for part in parts):  # the others read the designs
             _, small, large = (time_at(gpus, command, scratch) for gpus in (512, usual, 10 * usual))
-            yield f"{name}, {small:.2f} s then {large:.2f} s, times", large / max(small, LEAST_S), MOST_TIMES
+            most = 10 * MOST_TIMES if name in WITH_TABLES else MOST_TIMES
+            yield f"{name}, {small:.2f} s then {large:.2f} s, times", large / max(small, LEAST_S), most
 
 
 if __name__ == "__main__":

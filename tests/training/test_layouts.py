@@ -39,6 +39,12 @@ def test_a_search_tries_whole_experts_and_says_which_it_took():
     assert len({(str(one), one.zero_stage) for one in layouts}) == len(layouts)
 
 
+def test_a_search_on_too_many_gpus_is_refused(monkeypatch):
+    monkeypatch.setattr("railwright.training.train.MOST_SEARCH_GPUS", 16)
+    with pytest.raises(rw.RailwrightError, match="at most 16 GPUs, and the job has 32"):
+        rw.train(pod(4), job("mixtral-8x7b"), search=True)
+
+
 def test_a_search_passes_over_layouts_that_have_no_route(monkeypatch):
     curve = Network.curve
 

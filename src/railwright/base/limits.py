@@ -61,11 +61,13 @@ MOST_TOKENS = 2**26
 MOST_FLOW_LINES = 2_000_000
 # Links that flows cross in sum, when spread over all their paths. Each takes memory.
 MOST_SHARES = 50_000_000
-# Pairs of leaf and adapter that an all-to-all follows through static routes. Each takes memory.
+# Pairs of leaf and adapter that an all-to-all follows, or of leaves where it spreads. Each takes memory.
 MOST_ALL_TO_ALL_ROUTES = 64_000_000
 
 # GPUs that `plan` searches. It builds and times many designs.
 MOST_PLAN_GPUS = 2**17
+# GPUs of a job whose layouts `train` searches. It keeps the load of every kind of group.
+MOST_SEARCH_GPUS = 2**18
 # Points of a sweep. A grid grows as the product of its axes.
 MOST_POINTS = 10_000
 # Points times seeds of a sweep. Each is one prediction.

@@ -49,14 +49,21 @@ class Demand:
 
     def loads(self) -> tuple[Floats, Floats]:
         """The load on the directed links inside nodes; and on the fabric's, for each hash seed."""
-        self._fabric += self._adapters
+        self._add(self._adapters[None])
         self._adapters[:] = 0
         if not self._in_nodes:
             return np.zeros(len(self.setting.directed_links)), self._fabric
         columns = map(np.concatenate, zip(*self._in_nodes, strict=True))
         return self.setting.directed_links.node_load(*columns), self._fabric
 
+    def _add(self, load: Floats) -> None:
+        """Zeros take no memory until they are written to, and in NVL72 racks most ports are NVLink's."""
+        if len(used := np.flatnonzero(load.any(axis=0))):
+            self._fabric[:, used[0] : used[-1] + 1] += load[:, used[0] : used[-1] + 1]
+
     def _local(self, node_indices: Ints, a: Ints | int, b: Ints | int, amounts: Floats | float) -> None:
+        if np.isscalar(amounts) and not amounts:
+            return
         columns = np.broadcast_arrays(node_indices, a, b, np.asarray(amounts, float))
         self._in_nodes.append(tuple(values.ravel() for values in columns))
 
@@ -111,7 +118,7 @@ class Demand:
         paths = self.setting.paths
         self.connections.append(connections)
         traffic = paths.carry(connections)
-        self._fabric += traffic.load
+        self._add(traffic.load)
         delay_us = traffic.delay_us + paths.cable_us(connections.sources)
         delay_us += paths.cable_us(connections.targets)
         each = connections.amounts / connections.flows * self.setting.queue_pairs

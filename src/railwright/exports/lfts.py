@@ -87,5 +87,5 @@ def _tables(fabric: Fabric, routes: Routes) -> Iterator[str]:
                 f"Unicast lids [0-{lids[-1]}] of switch Lid {routes.switch_lids[switch]} guid "
                 f"{guids[device]:#018x} ('{name}'):"
             )
-            rows[:, _PORT_DIGITS] = digits[entries]
-            yield f"{rows[entries != NO_PORT].tobytes().decode()}{lids[-1]} lids dumped"
+            rows[:, _PORT_DIGITS] = digits.take(entries, axis=0)
+            yield f"{rows.compress(entries != NO_PORT, axis=0).tobytes().decode()}{lids[-1]} lids dumped"

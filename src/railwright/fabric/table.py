@@ -35,6 +35,12 @@ def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
     return array
 
 
+def _sealed(new: NDArray[Any]) -> NDArray[Any]:
+    """Make read-only an array that nothing else refers to, so that `frozen` need not copy it."""
+    new.flags.writeable = False
+    return new
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """Read-only NumPy columns of equal length. A subclass declares them with `column`."""
@@ -65,7 +71,8 @@ class Table:
     def joined(cls, tables: Sequence[Self]) -> Self:
         if not tables:
             return cls.of(0)
-        return cls(**{f.name: np.concatenate([getattr(t, f.name) for t in tables]) for f in fields(cls)})
+        parts = {spec.name: [getattr(table, spec.name) for table in tables] for spec in fields(cls)}
+        return cls(**{name: _sealed(np.concatenate(values)) for name, values in parts.items()})
 
     def columns(self) -> dict[str, NDArray[Any]]:
         return {spec.name: getattr(self, spec.name) for spec in fields(self)}
@@ -74,7 +81,7 @@ class Table:
         return frame_of(self.columns())
 
     def take(self, rows: Ints | Flags) -> Self:
-        return type(self)(**{name: values[rows] for name, values in self.columns().items()})
+        return type(self)(**{name: _sealed(values[rows]) for name, values in self.columns().items()})
 
     def __len__(self) -> int:
         return len(getattr(self, fields(self)[0].name))

@@ -154,7 +154,7 @@ class Paths:
         return bool(self.routes or self.seeds or self._routers)
 
     def cable_us(self, ports: Ints) -> Floats:
-        return np.nan_to_num(self.fabric.links.length_m[ports // 2]) * FIBRE_US_PER_M
+        return np.fmax(self.fabric.links.length_m[ports // 2], 0) * FIBRE_US_PER_M  # 0 where unknown
 
     def components(self, ports: Ints) -> Ints:
         return self.graph.component_at(ports)
@@ -266,8 +266,12 @@ class Paths:
 
     def _each_twin(self, sets: NextHops, legs: Connections, group: Ints) -> Iterator[tuple[NextHops, Ints]]:
         """One of `_by_twins`, a destination switch at a time. Each step overwrites the last one's sets."""
+        homes = self.graph.far_switch[legs.targets[group]]
+        if (homes == sets.order[0]).all():
+            yield sets, group
+            return
         sets = movable(sets)
-        for home, own in _split(group, self.graph.far_switch[legs.targets[group]]):
+        for home, own in _split(group, homes):
             retarget(self.graph, sets, home)
             yield sets, own
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from railwright.base.errors import RailwrightError, counted, unknown
 from railwright.base.files import PathLike
+from railwright.base.limits import MOST_SEARCH_GPUS
 from railwright.base.progress import tracked
 from railwright.base.units import parse_count
 from railwright.catalog.user import catalog_of
@@ -197,6 +198,11 @@ def _goodput(trainer: Trainer, spec: JobSpec, failures: Failures, layout: Layout
 def _search(trainer: Trainer, spec: JobSpec, network: Network) -> list[Variant]:
     """The quickest layouts that fit, in order."""
     job, fitting, least_gib, unroutable = network.job, [], np.inf, None
+    if job.ranks > MOST_SEARCH_GPUS:
+        raise RailwrightError(
+            f"layouts are searched on at most {MOST_SEARCH_GPUS:,} GPUs, and the job has {job.ranks:,}. "
+            "Search on fewer --nodes, and give the layout found under `parallel`."
+        )
     kinds = list(candidates(trainer.model, spec, job.ranks, job.largest_domain_gpus))
     for options in tracked(kinds, "Trying layouts"):
         for layout in options:

@@ -90,8 +90,9 @@ def between_domains(demand: Demand, groups: Groups, *, by_rail: bool = True) -> 
             out = coo_array((sign * weight, (leaf[senders], mine)), (len(leaf_port), size)).tocsr()
             into = coo_array((egress.weight, (theirs, target)), (size, len(port))).tocsr()
             if np.bincount(out.indices, minlength=size) @ np.diff(into.indptr) > MOST_ALL_TO_ALL_ROUTES:
+                advice = "Try --routing adaptive" if by_port else "Choose fewer hosts with --nodes"
                 raise RailwrightError(
-                    "this all-to-all has too many routes to follow one by one. Try --routing adaptive."
+                    f"this all-to-all has more than {MOST_ALL_TO_ALL_ROUTES:,} routes to follow. {advice}."
                 )
             products.append(out @ into)
         pairs = coo_array(products[0] + products[1])

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import islice
 from typing import TypeAlias
 
 Pair: TypeAlias = tuple[int, int]  # positions: the one that sends, and the one that receives
@@ -57,8 +58,9 @@ def _missing(pairs: list[Pair], members: list[int], owner: Sequence[int]) -> lis
     for place, one in enumerate(members):
         while not targets[one] or not sources[one] or len(targets[one] | sources[one]) < 2:
             met = targets[one] | sources[one]
-            sides = members[place + 1 :], members[:place][::-1]
-            others = [i for side in sides for i in [i for i in side if owner[i] != owner[one]][:_NEAREST]]
+            sides = range(place + 1, len(members)), range(place - 1, -1, -1)
+            unlike = ((members[at] for at in side if owner[members[at]] != owner[one]) for side in sides)
+            others = [i for side in unlike for i in islice(side, _NEAREST)]
             other = min(others, key=lambda i: (i in met, used[i]), default=None)
             if other is None or (other in met and targets[one] and sources[one]):
                 break
