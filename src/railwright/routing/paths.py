@@ -180,7 +180,7 @@ class Paths:
             edge_load = np.bincount(edge, legs.inner.amounts[leg], len(self.graph.peer))[None]
             leg_us = np.bincount(leg, self._delay_us[edge], len(legs.owner))
         else:
-            edge_load, leg_us = self._by_sets(legs.inner)
+            edge_load, leg_us = self._by_sets(legs.inner)  # type: ignore[assignment]
         load = np.zeros((max(1, len(self.seeds)), len(self.fabric.ports)))
         for port_load, seed_load in zip(load, cycle(edge_load)):  # there may be fewer of those than seeds
             port_load[self.graph.directed_link] = seed_load

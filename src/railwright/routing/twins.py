@@ -91,7 +91,8 @@ def spread_to_twins(
     twins, twin = np.unique(last, return_inverse=True)
     downlinks = graph.reverse[graph.start[twins][:, None] + np.arange(len(uplinks))]
     own[graph.reverse[uplinks]] = 0
-    own[downlinks] = coo_array((amounts, (twin, first)), (len(twins), len(graph))).tocsr() @ arrives_by
+    to_each = coo_array((amounts, (twin, first)), (len(twins), len(graph))).tocsr()
+    own[downlinks] = np.asarray(to_each @ arrives_by)
     load += own
 
 
