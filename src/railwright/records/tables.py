@@ -17,9 +17,14 @@ class TableRecord:
     whole: bool = False  # if not, nothing is known of the LIDs past `ports`
 
     def put(self, lid: int, port: int) -> None:
-        self.ports.extend(bytes([NO_PORT]) * (lid + 1 - len(self.ports)))
-        self.ports[lid] = min(port, NO_PORT)
-        self.entries += port < NO_PORT
+        """Add the entry of a LID above all those so far."""
+        if lid > len(self.ports):
+            self.ports.extend(bytes([NO_PORT]) * (lid - len(self.ports)))
+        if port < NO_PORT:
+            self.ports.append(port)
+            self.entries += 1
+        else:
+            self.ports.append(NO_PORT)
 
 
 @dataclass(frozen=True)

@@ -84,11 +84,12 @@ def _relieve(
 
     Returns the number of moves. Routes that are longer than the scheme's, as imported ones may be, stay.
     """
-    start, peer, _, adapters, port, edge_at = wiring
-    order, count, edges, _, _ = sets
+    start, peer = wiring[0].view(np.uint32), wiring[1].view(np.uint32)
+    adapters, port, edge_at = wiring[3], wiring[4], wiring[5]
+    order, count, edges = sets[0].view(np.uint32), sets[1].view(np.uint32), sets[2].view(np.uint32)
     lid, _, _, is_host = endpoints
     target = order[0]
-    out = np.empty(len(count), np.int32)
+    out = np.empty(len(count), np.uint32)
     hot = np.zeros(len(count), np.bool_)
     direct = np.ones(len(count), np.bool_)  # each hop from here is one nearer
     senders = np.empty(len(count), np.int64)
@@ -98,8 +99,9 @@ def _relieve(
             continue
         row = tables[lid[d]]
         for switch in order[1:]:
-            edge = out[switch] = edge_at[switch, row[switch]]
-            direct[switch] = edge >= 0 and hops[peer[edge]] == hops[switch] - 1 and direct[peer[edge]]
+            cabled = edge_at[switch, row[switch]] >= 0
+            edge = out[switch] = np.uint32(edge_at[switch, row[switch]])
+            direct[switch] = cabled and hops[peer[edge]] == hops[switch] - 1 and direct[peer[edge]]
             hot[switch] = direct[switch] and (hot[peer[edge]] or pairs[edge] > limit[edge])
             senders[switch] = adapters[switch]
         senders[target] = 0

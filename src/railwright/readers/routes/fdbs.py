@@ -46,4 +46,5 @@ FORMAT = Format(
     "real output",
     re.compile("dump_ucast_routes: "),
     parse,
+    is_bulky=True,
 )

@@ -4,7 +4,7 @@ OpenSM writes its range of LIDs in decimal, and ends a table with the top LID wh
 """
 
 import re
-from functools import partial
+from functools import lru_cache, partial
 
 from railwright.fabric.model import LAST_UNICAST_LID
 from railwright.fabric.routes import NO_PORT
@@ -21,6 +21,7 @@ _ROW = re.compile(
 _COUNT = re.compile(r"([0-9]{1,5}) (valid )?lids dumped")
 _COLUMNS = re.compile(r"Lid\s+Out\s+Destination|Port\s+Info")
 _BLOCK = 64  # LIDs. The tools do not fetch a last block that holds only the top LID.
+_KEPT_ROWS = 2**20
 
 
 def parse(source: Source, *, from_opensm: bool) -> Parsed[Tables] | None:
@@ -29,9 +30,10 @@ def parse(source: Source, *, from_opensm: bool) -> Parsed[Tables] | None:
     named: set[int] = set()
     ranges: list[TableRecord] = []  # tables of only a range of LIDs
     top = 0
+    row_in = lru_cache(_KEPT_ROWS)(_row)  # the same rows come in table after table
     for number, raw in source:
-        if table and (row := _ROW.match(raw)):
-            lid = int(row[1], 16)
+        if table and (row := row_in(raw)):
+            lid, port, guid = row
             if not len(table.ports) <= lid <= LAST_UNICAST_LID:
                 # These are the next table's rows, under a damaged heading.
                 parsed.warnings.append(
@@ -39,11 +41,11 @@ def parse(source: Source, *, from_opensm: bool) -> Parsed[Tables] | None:
                 )
                 table = None
                 continue
-            table.put(lid, int(row[2]))
+            table.put(lid, port)
             table.whole = lid >= top
-            if lid not in named and row[3]:
+            if lid not in named and guid:
                 named.add(lid)
-                parsed.data.port_lids.setdefault(int(row[3], 16), lid)
+                parsed.data.port_lids.setdefault(int(guid, 16), lid)
         elif heading := _HEADING.match(line := raw.strip()):
             table = None
             if heading[2].startswith("0x") == from_opensm:
@@ -76,6 +78,12 @@ def parse(source: Source, *, from_opensm: bool) -> Parsed[Tables] | None:
     return parsed
 
 
+def _row(line: str) -> tuple[int, int, str | None] | None:
+    """A row's LID, port, and destination's GUID."""
+    row = _ROW.match(line)
+    return (int(row[1], 16), int(row[2]), row[3]) if row else None
+
+
 FORMAT = Format(
     "ibroute",
     "ibroute and dump_fts",
@@ -83,6 +91,7 @@ FORMAT = Format(
     "real output",
     re.compile(r"Unicast lids \[0x"),
     partial(parse, from_opensm=False),
+    is_bulky=True,
 )
 OPENSM_FORMAT = Format(
     "opensm",
@@ -91,4 +100,5 @@ OPENSM_FORMAT = Format(
     "simulated output",
     re.compile(r"Unicast lids \[\d+-"),
     partial(parse, from_opensm=True),
+    is_bulky=True,
 )
