@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from support.dumps import rail_tree
 from support.paths import ROOT
 
 HEAVY = {"scipy", "numba", "pandas", "httpx", "jinja2", "plotly", "loky", "xlsxwriter"}
@@ -18,3 +19,11 @@ def test_a_small_spec_needs_no_heavy_module(command, spec):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "railwright.design.build" in imported
     assert imported & HEAVY == set()
+
+
+def test_a_plain_dump_needs_no_other_family_of_parsers(write):
+    arguments = ["-X", "importtime", "-m", "railwright", "show", write(rail_tree().text())]
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "railwright.readers.wiring" in imported
+    assert not imported & {f"railwright.readers.{name}" for name in ("hosts", "jobs", "switches")}

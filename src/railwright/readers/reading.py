@@ -1,35 +1,50 @@
 """Run every parser whose signature is in a text, and account for each line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from railwright.base.files import Text
 from railwright.base.secret_filter import without_secrets
-from railwright.readers import hosts, jobs, plans, ports, routes, schedulers, switches, wiring
-from railwright.readers.errors import lines as errors
 from railwright.readers.format import Format, Parsed, Source
-from railwright.readers.metrics import text as scrapes
-from railwright.readers.metrics import ufm_tables
 from railwright.readers.sources import split
 from railwright.readers.stamps import time_in_lines
-from railwright.readers.switches import unknown
+from railwright.readers.wiring import ibnetdiscover
 from railwright.records.reading import Reading, Readings, Time
 
-FORMATS = (
-    *scrapes.FORMATS,
-    *ufm_tables.FORMATS,
-    *wiring.FORMATS,
-    *routes.FORMATS,
-    *ports.FORMATS,
-    *switches.FORMATS,
-    *hosts.FORMATS,
-    *jobs.FORMATS,
-    *schedulers.FORMATS,
-    *plans.FORMATS,
-    errors.FORMAT,
-    unknown.FORMAT,
-)
+
+class _AllFormats:
+    """Every format. Parsers are imported on first use, as a plain ibnetdiscover needs only its own."""
+
+    def __iter__(self) -> Iterator[Format]:
+        return iter(self._formats)
+
+    @cached_property
+    def _formats(self) -> tuple[Format, ...]:
+        from railwright.readers import hosts, jobs, plans, ports, routes, schedulers, switches, wiring
+        from railwright.readers.errors import lines as errors
+        from railwright.readers.metrics import text as scrapes
+        from railwright.readers.metrics import ufm_tables
+        from railwright.readers.switches import unknown
+
+        return (
+            *scrapes.FORMATS,
+            *ufm_tables.FORMATS,
+            *wiring.FORMATS,
+            *routes.FORMATS,
+            *ports.FORMATS,
+            *switches.FORMATS,
+            *hosts.FORMATS,
+            *jobs.FORMATS,
+            *schedulers.FORMATS,
+            *plans.FORMATS,
+            errors.FORMAT,
+            unknown.FORMAT,
+        )
+
+
+FORMATS = _AllFormats()
 
 _LONGEST_SKIPPED = 300
 _HEADER_LINES = 8
@@ -70,6 +85,8 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
                     logged |= parsed.lines
                 if format.is_bulky and (parsed.is_whole or source.filled <= understood):
                     explained_by = format.signature
+                    if format is ibnetdiscover.FORMAT:
+                        break
         left = set() if explained_by else source.filled - understood
         if left:
             unread = [(number, line.strip()) for number, line in source if number in left]
@@ -82,14 +99,17 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
     return readings
 
 
-def _likeliest_first(formats: Iterable[Format], source: Source) -> list[Format]:
+def _likeliest_first(formats: Iterable[Format], source: Source) -> Iterator[Format]:
     """The bulky formats that the text opens with, then the other bulky ones, then the rest."""
     opening = source.text[:_OPENING_CHARACTERS]
+    if formats is FORMATS and ibnetdiscover.FORMAT.signature.search(opening):
+        yield ibnetdiscover.FORMAT
+        formats = [format for format in formats if format is not ibnetdiscover.FORMAT]
     bulky = [format for format in formats if format.is_bulky]
     signatures = {id(format.signature): format.signature for format in bulky}
     absent = {key for key, signature in signatures.items() if not signature.search(opening)}
     bulky.sort(key=lambda format: id(format.signature) in absent)
-    return bulky + [format for format in formats if not format.is_bulky]
+    yield from bulky + [format for format in formats if not format.is_bulky]
 
 
 def _readings(format: Format, source: Source, parsed: Parsed[Any], time: Time | None) -> list[Reading[Any]]:
