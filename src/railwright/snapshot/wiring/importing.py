@@ -89,9 +89,10 @@ def unread_notes(reasons: Sequence[str]) -> list[str]:
 
 def _names(readings: Readings, merged: Merged) -> dict[int, str]:
     """What to call nodes instead of what they report, by node GUID."""
-    node_of = merged.nodes_by_port_guid()
+    maps = readings.of(NameMap)
+    node_of = merged.nodes_by_port_guid() if maps else {}
     names: dict[int, str] = {}
-    for reading in readings.of(NameMap):
+    for reading in maps:
         for guid, name in reading.data.names.items():
             names.setdefault(guid if guid in merged.nodes else node_of.get(guid, guid), name)
         merged.notes += [f"{reading.file}:{line}: {warning}." for line, warning in reading.warnings[:1]]
