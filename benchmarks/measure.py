@@ -21,12 +21,12 @@ class Cost:
 
 def run(*arguments, repeats=3):
     """The median time and the highest memory, after one run that compiles and warms the caches."""
-    costs = [_run_once(arguments) for _ in range(repeats + 1)][1:]
+    costs = [run_once(arguments) for _ in range(repeats + 1)][1:]
     middle = sorted(costs, key=lambda cost: cost.seconds)[repeats // 2]
     return Cost(middle.seconds, middle.cpu_seconds, max(cost.peak_mib for cost in costs))
 
 
-def _run_once(arguments):
+def run_once(arguments):
     start = time.perf_counter()
     child = subprocess.Popen(
         [COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

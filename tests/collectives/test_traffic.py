@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from support.clusters import NDR, pod
 
 import railwright as rw
 from railwright.collectives.options import paths_of
 from railwright.fabric.conditions import health_under
+from railwright.flows.completion import completion_times
 from railwright.routing.paths import Connections
+from railwright.routing.spreads import between_switches
 
 GB = 10**9
 SMALL = {"ports": 8, "rate": "400G"}
@@ -79,3 +82,39 @@ def test_flows_take_a_roce_link_of_unknown_speed_at_the_nics_rate():
     result = rw.flow_times(unknown, flows)
     assert result.finish_s == pytest.approx(rw.flow_times(known, flows).finish_s)
     assert any("unknown speed" in text for text in result.assumptions)
+
+
+@pytest.mark.parametrize("slow", [0, 3])
+@pytest.mark.parametrize("routing", ["adaptive", "spray"])
+def test_shared_spreads_keep_the_first_of_each_kind_of_link(routing, slow):
+    """Three tiers, in several batches, with some links at half their capacity."""
+    fabric, rng = pod(16, switch=SMALL, transport="roce"), np.random.default_rng(slow)
+    capacity = np.ones(len(fabric.ports))
+    capacity[rng.choice(len(capacity), 10 * slow)] = 0.5
+    health = health_under(None, fabric)
+    links = health.links.copy()
+    links[rng.choice(len(links), slow)] = 0.5
+    paths = paths_of(fabric, replace(health, links=links), routing, 0, hash_seeds=1)
+    near, far = rng.choice(fabric.adapter_ports(), (2, 400))
+    asked = Connections(near, far, np.ones(400), np.ones(400, int))
+
+    def columns(shares, hop):
+        hops = csr_array((hop, shares.indices, shares.indptr), shares.shape)
+        return np.vstack([shares.toarray().round(9), hops.toarray(), capacity]).T
+
+    whole, delay_us = paths.shares(asked)
+    expected = columns(whole, paths.hops(whole, near ^ 1))
+    firsts = np.intersect1d(np.unique(expected, axis=0, return_index=True)[1], whole.indices)
+    found = between_switches(paths, asked, 0, capacity)
+    assert np.unique(found.shares.indices).tolist() == firsts.tolist()
+    assert (columns(found.shares, found.hop)[firsts] == expected[firsts]).all()
+    assert found.delay_us == pytest.approx(delay_us)
+    assert found.shares.nnz < whole.nnz / 2
+
+
+def test_approximate_times_are_called_so_unless_exact_ones_are_asked_for(monkeypatch):
+    monkeypatch.setitem(completion_times.__kwdefaults__, "exact_work", 0)
+    flows = [("gpu001", "gpu002", GB, 0), ("gpu001", "gpu003", GB, 0)]
+    rough, exact = (rw.flow_times(pod(4), flows, exact=exact) for exact in (False, True))
+    assert (rough.to_dict()["tolerance"], exact.tolerance) == (0.01, 0)
+    assert ["within 1%" in " ".join(found.assumptions) for found in (rough, exact)] == [True, False]

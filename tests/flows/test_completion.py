@@ -11,7 +11,10 @@ from scipy.sparse import csr_array
 from support import references
 from support.tools import require_tools, unavailable
 
-from railwright.flows.completion import completion_times
+from railwright.base.progress import listening
+from railwright.flows.completion import completion_times, slack_for
+from railwright.flows.contention import contention
+from railwright.flows.events import Simulation
 from railwright.flows.maxmin import max_min
 
 LINKS = 6
@@ -80,7 +83,7 @@ def exact_finishes(flows, capacity, sizes, starts):
 def test_a_finish_gives_its_room_to_the_others():
     """Both run at 5 until the 10 is sent; the other then has 20 left, at 10."""
     found = run([[1], [1]], [10], [10, 30])
-    assert (found.finish.tolist(), found.bottleneck.tolist(), found.merged) == ([2, 4], [0, 0], False)
+    assert (found.finish.tolist(), found.bottleneck.tolist(), found.tolerance) == ([2, 4], [0, 0], 0)
 
 
 def test_a_late_start_slows_a_running_flow():
@@ -175,17 +178,83 @@ def test_the_times_are_met_within_capacity_and_each_flow_has_a_bottleneck(seed):
     assert (limited_for * np.count_nonzero(shares, axis=1) >= (found.finish - starts) * (1 - 1e-9)).all()
 
 
-def test_merging_is_reported_and_stays_near_the_exact_times():
-    shares, capacity, sizes, _ = random_traffic(0, 600, 30)
-    exact, rough = (run(shares, capacity, sizes, tolerance=tolerance) for tolerance in (0, 0.01))
-    assert (exact.merged, rough.merged) == (False, True)
-    assert rough.finish == pytest.approx(exact.finish, rel=0.02)
+def unequal_traffic(seed, flows, links):
+    """Sizes over six decades, starts over four, and shares and capacities over two."""
+    rng = np.random.default_rng(seed)
+    shares = random_traffic(seed, flows, links, fractions=True)[0]
+    starts = 10 ** rng.uniform(-4, 0, flows) * rng.integers(0, 2, flows)
+    return shares, 10 ** rng.uniform(9, 11, links), 10 ** rng.uniform(4, 10, flows), starts
+
+
+@pytest.mark.parametrize("tolerance", [0.01, 0.1, 0.5])
+@pytest.mark.parametrize("traffic", [random_traffic, unequal_traffic])
+@pytest.mark.parametrize("seed", range(3))
+def test_rates_are_fair_to_within_the_tolerance_at_every_moment(seed, traffic, tolerance):
+    shares, capacity, sizes, starts = traffic(seed, 300, 6 + 10 * seed)
+    contended = contention(csr_array(shares), capacity, sizes)
+    assert len(contended.flows) == len(sizes)
+    simulation = Simulation(contended, capacity[contended.links], sizes, starts)
+    simulation.loosen(slack_for(tolerance))
+    sent, rate, before, unfairness = np.zeros(len(sizes)), 0, 0, 0
+    while simulation.done < 1:
+        simulation.run(1)
+        if simulation.state["queued"]:
+            continue
+        sent += rate * (simulation.state["now"] - before)
+        before, on = simulation.state["now"].copy(), simulation.flows["rate"] > 0
+        rate = simulation.links["speed"][simulation.flows["holder"]] * on
+        used, fastest = rate @ shares / capacity, (rate[:, None] * (shares > 0)).max(axis=0)
+        link = contended.links[simulation.flows["holder"][on]]
+        assert shares[on, link].all()
+        unfairness = max(unfairness, *(used - 1), *(1 - used[link]), *(fastest[link] / rate[on] - 1))
+    assert tolerance / 10 < unfairness <= tolerance
+    assert sent + rate * (simulation.state["now"] - before) == pytest.approx(sizes, rel=1e-6)
+
+
+@pytest.mark.parametrize("traffic", [random_traffic, unequal_traffic])
+@pytest.mark.parametrize("seed", range(4))
+def test_approximate_times_are_reported_and_stay_near_the_exact_ones(seed, traffic):
+    """These limits are measured, not proved."""
+    given = traffic(seed, 2000, 10 + 30 * seed)
+    exact, rough = run(*given, tolerance=0), run(*given, exact_work=0)
+    assert (exact.tolerance, rough.tolerance) == (0, 0.01)
+    error = abs((rough.finish - given[3]) / (exact.finish - given[3]) - 1)
+    assert error.mean() < 0.002
+    assert np.quantile(error, 0.99) < 0.01
+    assert rough.finish.max() == pytest.approx(exact.finish.max(), rel=0.002)
     assert np.mean(rough.bottleneck == exact.bottleneck) > 0.9
 
 
-def test_equal_finishes_and_distant_ones_are_not_merged_however_late_they_start():
-    found = run([[1], [1], [1]], [3], [1, 1, 4], [1e6] * 3, tolerance=0.01)
-    assert (found.finish.tolist(), found.merged) == ([1e6 + 1, 1e6 + 1, 1e6 + 2], False)
+def test_small_inputs_are_exact_and_larger_ones_change_over_on_the_way():
+    small, large = random_traffic(0, 600, 30), random_traffic(0, 2000, 10)
+    assert run(*small).finish.tolist() == run(*small, tolerance=0).finish.tolist()
+    changed = run(*large, exact_work=1)
+    assert (run(*small).tolerance, changed.tolerance) == (0, 0.01)
+    assert changed.finish == pytest.approx(run(*large, tolerance=0).finish, rel=0.01)
+
+
+def test_an_incast_is_exact_at_any_size():
+    """Between the finishes of two flows that are next in size, all that remain send the difference."""
+    count = 50_000
+    sizes = np.sort(np.random.default_rng(0).uniform(1, 1e9, count))
+    links = np.column_stack([np.zeros(count, int), 1 + np.arange(count) % 100]).ravel()
+    shares = csr_array((np.ones(2 * count), links, 2 * np.arange(count + 1)))
+    found = run(shares, np.ones(101), sizes, exact_work=100 * count)
+    assert found.tolerance == 0
+    assert found.finish == pytest.approx(np.cumsum(np.diff(sizes, prepend=0) * np.arange(count, 0, -1)))
+
+
+def test_late_starts_lose_no_digits():
+    assert run([[1], [1], [1]], [3], [1, 1, 4], [1e6] * 3).finish.tolist() == [1e6 + 1, 1e6 + 1, 1e6 + 2]
+
+
+def test_a_solve_reports_progress_and_can_be_interrupted():
+    def listener(work, done, total):
+        if total > done > total / 2:
+            raise KeyboardInterrupt
+
+    with listening(listener), pytest.raises(KeyboardInterrupt):
+        run(*random_traffic(0, 600, 30))
 
 
 @pytest.mark.parametrize(("flows", "links"), [(150, 12), (300, 400)])

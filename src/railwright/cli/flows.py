@@ -20,6 +20,9 @@ _SHOWN = 20
 @click.argument("fabric")
 @click.argument("flows")
 @job_options.routing
+@click.option(
+    "--exact", is_flag=True, help="Never approximate, though many overlapping flows can take hours."
+)
 @options.output("-o", "--output", kind="sheet", help="Write every flow's times, as CSV or xlsx.")
 @options.catalog
 @options.as_json
@@ -47,6 +50,8 @@ def _print(result: FlowTimes) -> None:
     if best != worst:
         last += f" on average, from {best} to {worst} by the hash"
     fields = [("Last finish", last), ("Durations", spread)]
+    if result.tolerance:
+        fields.append(("Approximate", f"links are shared fairly to within {result.tolerance:.0%}"))
     if victims := sum(flow.paused for flow in result.flows):
         when = ", under the worst hash for each" if result.finish_range_s else ""
         fields.append(("Victims", f"{counted(victims, 'flow')} paused by others' congestion{when}"))

@@ -7,10 +7,10 @@ from os import PathLike as OsPath
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from railwright.base.errors import RailwrightError, quoted
 from railwright.base.files import PathLike
+from railwright.base.limits import MOST_FLOW_LINES
 from railwright.base.result import Result
 from railwright.catalog.entries import CongestionControl
 from railwright.catalog.user import catalog_of
@@ -30,18 +30,24 @@ from railwright.fabric.health import Health
 from railwright.fabric.model import Fabric, Kind, Network
 from railwright.fabric.table import NONE, Flags, Floats, Ints
 from railwright.flows.backoff import completion_with_backoff
-from railwright.flows.completion import Completion, completion_times
+from railwright.flows.completion import TOLERANCE, Completion, completion_times
 from railwright.flows.pauses import completion_with_pauses
 from railwright.flows.queues import Flows
 from railwright.load import load_flows
 from railwright.records.flows import DEFAULT_PRIORITY, FlowRow, priority_label
 from railwright.routing.legs import Legs
 from railwright.routing.paths import Paths
+from railwright.routing.spreads import Crossed
 from railwright.routing.trace import port_named
 
 GivenFlow: TypeAlias = tuple[str, str, int, float] | tuple[str, str, int, float, int | str]
 
 _MOST_SEEDED_FLOWS = 30_000  # flows times seeds: a longer list gets fewer seeds, down to one
+_MANY_FLOWS, _TOLERANCE_OF_MANY = 100_000, 0.03  # the time of a solve is about inverse to its tolerance
+_APPROXIMATE_NOTE = (
+    "Times are approximate, as so many flows overlap: links are shared fairly to within {:.0%} at every "
+    "moment. Most times are closer than that, and a few are further off. --exact takes much longer."
+)
 _GATEWAY_NOTE = (
     "Flows take the gateways' ports in turn, one each. A gateway forwards IP and not RDMA, so hosts may send "
     "more slowly than this."
@@ -76,6 +82,7 @@ class FlowTimes(Result):
     assumptions: tuple[str, ...]
     congestion_control: str = "ideal"
     finish_range_s: tuple[float, float] | None = None  # under the best and the worst seed
+    tolerance: float = 0.0  # how far rates may have been from fair; 0 if the times are exact
 
     _TABLES = ("flows",)
 
@@ -92,6 +99,7 @@ class _Outcome(NamedTuple):
     slowdown: Floats
     bottleneck: Ints
     paused: Flags
+    tolerance: float
 
 
 def flow_times(
@@ -104,11 +112,13 @@ def flow_times(
     seed: int = 0,
     mtu: int = 4096,
     conditions: Conditions | None = None,
+    exact: bool = False,
 ) -> FlowTimes:
     """When each flow finishes, if flows share links max-min fairly as far as congestion control lets them.
 
     `flows` is a CSV or xlsx file, or `(source, destination, size_bytes, start_s)` for each, which a priority
     may follow. An end is an adapter, its port, or a host, which stands for its first backend adapter.
+    Where many flows overlap, rates are fair only to within the result's `tolerance`, unless `exact` is set.
     """
     fabric = with_assumed_rates(fabric)
     routing = routing_of(fabric, Options(routing=routing, queue_pairs=queue_pairs, seed=seed, mtu=mtu))
@@ -134,11 +144,12 @@ def flow_times(
         raise RailwrightError(f"{row.place}: no working cables join {row.source} to {row.destination}.")
     capacity = np.repeat(link_capacity_gbs(fabric, health, catalog, mtu), 2) * 1e9
     outcomes = [
-        _outcome(paths, *legs.shares(seed_index), near, rows, capacity, control)
+        _outcome(fabric, legs.crossed(seed_index, capacity), rows, capacity, control, exact)
         for seed_index in range(max(1, len(paths.seeds)))
     ]
 
-    duration_s, slowdown, bottleneck, paused = map(np.stack, zip(*outcomes, strict=True))
+    duration_s, slowdown, bottleneck, paused, tolerances = map(np.stack, zip(*outcomes, strict=True))
+    tolerance = float(tolerances.max())
     finish_s = np.array([row.start_s for row in rows]) + duration_s
     worst = duration_s.argmax(axis=0), np.arange(count)
     links = {port: fabric.link_name(port) for port in np.unique(bottleneck[worst]).tolist() if port != NONE}
@@ -166,6 +177,7 @@ def flow_times(
     )
     assumptions = (
         *notes,
+        *([_APPROXIMATE_NOTE.format(tolerance)] if tolerance else []),
         *describe(conditions, fabric),
         routing_note(paths, queue_pairs, average="mean"),
         "Flows run from adapter to adapter, so PCIe sets no limit. A host stands for its first "
@@ -176,19 +188,19 @@ def flow_times(
         *([_GATEWAY_NOTE] if len(legs.crossing) else []),
         *fabric.notes,
     )
-    return FlowTimes(times, float(last_s.mean()), routing, assumptions, control.name, finish_range_s)
+    finish = float(last_s.mean())
+    return FlowTimes(times, finish, routing, assumptions, control.name, finish_range_s, tolerance)
 
 
 def _outcome(
-    paths: Paths,
-    shares: csr_array,
-    delay_us: Floats,
-    near: Ints,
+    fabric: Fabric,
+    crossed: Crossed,
     rows: Sequence[FlowRow],
     capacity: Floats,
     control: CongestionControl,
+    exact: bool,
 ) -> _Outcome:
-    fabric = paths.fabric
+    shares, hop, delay_us = crossed
     if len(unrated := shares.indices[np.isnan(capacity[shares.indices])]):
         name = fabric.port_name(unrated[0])
         raise RailwrightError(f"cannot tell: flows cross the link at {name}, whose rate is unknown.")
@@ -196,29 +208,31 @@ def _outcome(
     capacity, paused = np.nan_to_num(capacity), np.zeros(len(rows), bool)
     sizes, starts = np.array([(row.size_bytes, row.start_s) for row in rows], float).T.copy()
     starts -= starts.min()
+    tolerance = _TOLERANCE_OF_MANY if len(rows) > _MANY_FLOWS else TOLERANCE
+    flows = Flows(shares, hop, sizes, starts, 0 if exact else tolerance)
     done: Completion
     if control.pauses:
         priorities = np.unique([row.priority for row in rows], return_inverse=True)[1]
-        done = completion_with_pauses(
-            Flows(shares, paths.hops(shares, near), sizes, starts), capacity, priorities
-        )
+        done = completion_with_pauses(flows, capacity, priorities)
         paused = done.paused
     elif control.contended_efficiency < 1:
-        flows = Flows(shares, paths.hops(shares, near), sizes, starts)
         done = completion_with_backoff(flows, capacity, control.contended_efficiency)
     else:
-        done = completion_times(shares, capacity, sizes, starts)
+        done = completion_times(shares, capacity, sizes, starts, tolerance=flows.tolerance)
 
     first_hop_us = catalog_of(fabric).transports[fabric.transport].first_hop_us
     delay_s = (delay_us + first_hop_us) / 1e6
     duration_s = done.finish - starts + delay_s
     s_per_byte = np.maximum.reduceat(shares.data / capacity[shares.indices], shares.indptr[:-1])
-    return _Outcome(duration_s, duration_s / (sizes * s_per_byte + delay_s), done.bottleneck, paused)
+    slowdown = duration_s / (sizes * s_per_byte + delay_s)
+    return _Outcome(duration_s, slowdown, done.bottleneck, paused, done.tolerance)
 
 
 def _given(flows: Iterable[GivenFlow]) -> list[FlowRow]:
     rows = []
     for number, flow in enumerate(flows, 1):
+        if number > MOST_FLOW_LINES:
+            raise RailwrightError(f"there are more than the limit of {MOST_FLOW_LINES:,} flows.")
         try:
             source, destination, size, start, *rest = flow
             (priority,) = rest or [DEFAULT_PRIORITY]

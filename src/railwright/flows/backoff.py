@@ -1,5 +1,7 @@
 """Senders that slow down too far when a link is congested, and so leave part of it idle, as under DCQCN."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from railwright.fabric.table import Floats
@@ -30,4 +32,5 @@ def completion_with_backoff(flows: Flows, capacity: Floats, efficiency: float) -
     marked = ~first & (flows.queue_hop(fair.bottleneck) > 0)
     if not marked.any():
         return fair
-    return flows.complete(capacity, np.where(marked, 1 / busy_share(offered, efficiency), 1))
+    done = flows.complete(capacity, np.where(marked, 1 / busy_share(offered, efficiency), 1))
+    return replace(done, tolerance=max(done.tolerance, fair.tolerance))

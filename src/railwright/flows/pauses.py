@@ -17,7 +17,7 @@ from scipy.sparse import block_array, coo_array
 from railwright.base.kernels import kernel
 from railwright.fabric.table import Flags, Floats, Ints
 from railwright.flows.completion import Completion, completion_times
-from railwright.flows.queues import TOLERANCE, Flows
+from railwright.flows.queues import Flows
 
 _ROUNDS = 2  # victims, and their victims
 _NEGLIGIBLE = 1e-9  # the most of a gate that one victim takes
@@ -34,7 +34,7 @@ class PausedCompletion(Completion):
 def completion_with_pauses(flows: Flows, capacity: Floats, priority: Ints) -> PausedCompletion:
     """When flows finish on a lossless fabric. Each priority has its own buffers, and is paused alone."""
     fair = flows.complete(capacity)
-    done = PausedCompletion(fair.finish, fair.bottleneck, fair.merged, np.zeros(len(flows.sizes), bool))
+    done = PausedCompletion(fair.finish, fair.bottleneck, fair.tolerance, np.zeros(len(flows.sizes), bool))
     _, queue = np.unique(priority[flows.flow] * len(capacity) + flows.shares.indices, return_inverse=True)
     fair_rate = _mean_rate(flows, fair)
     for _ in range(_ROUNDS):
@@ -86,12 +86,12 @@ def _gated(
         np.append(capacity, np.ones(len(example))),
         np.append(flows.sizes, level * (end - begin)),
         np.append(flows.starts, begin),
-        tolerance=TOLERANCE,
+        tolerance=flows.tolerance,
     )
     bottleneck = done.bottleneck[:count]
     paused = bottleneck >= links
     bottleneck[paused] = flows.shares.indices[victim][example][bottleneck[paused] - links]
-    return PausedCompletion(done.finish[:count], bottleneck, done.merged, paused)
+    return PausedCompletion(done.finish[:count], bottleneck, max(done.tolerance, before.tolerance), paused)
 
 
 @kernel

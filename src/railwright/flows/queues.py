@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from railwright.fabric.table import Floats, Ints
-from railwright.flows.completion import Completion, completion_times
+from railwright.flows.completion import TOLERANCE, Completion, completion_times
 from railwright.flows.maxmin import Shares
 
 _TIE_BREAK = 1e-6  # the share that a flow is spared at each hop, so that the first of two full links holds it
-TOLERANCE = 1e-4  # of the solver, so that finishes which only the tie-break parts are still one event
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,7 @@ class Flows:
     hop: Ints  # (entries,) how many links the flow has crossed before this one
     sizes: Floats
     starts: Floats
+    tolerance: float = TOLERANCE  # of the solver
 
     @cached_property
     def flow(self) -> Ints:
@@ -34,7 +34,8 @@ class Flows:
         return shares
 
     def complete(self, capacity: Floats, factor: Floats | float = 1) -> Completion:
-        return completion_times(self.weighted(factor), capacity, self.sizes, self.starts, tolerance=TOLERANCE)
+        shares = self.weighted(factor)
+        return completion_times(shares, capacity, self.sizes, self.starts, tolerance=self.tolerance)
 
     def queue_hop(self, bottleneck: Ints) -> Ints:
         """(entries,) the hop at which the entry's flow waits. At 0 it waits in its source."""

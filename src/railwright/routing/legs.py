@@ -1,12 +1,13 @@
 """The paths of flows on any of a cluster's networks, and through the gateways between two of them."""
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 
 from railwright.fabric.model import Network
 from railwright.fabric.table import Flags, Floats, Ints
 from railwright.routing.crossings import gateway_crossings
 from railwright.routing.paths import Connections, Paths
+from railwright.routing.spreads import Crossed, between_switches
 
 
 class Legs:
@@ -57,22 +58,25 @@ class Legs:
             joined[legs] = paths.joined(self._sources[legs], self._targets[legs])
         return np.asarray(np.bincount(self._owner[~joined], minlength=self._flows) == 0)
 
-    def shares(self, seed_index: int) -> tuple[csr_array, Floats]:
-        """(flows, ports): the share of each flow that leaves by each port, its own too; and its delay."""
-        parts: list[tuple[Ints, Ints, Floats]] = []
+    def crossed(self, seed_index: int, capacity: Floats) -> Crossed:
+        """What each flow crosses, its own links too. Hops are counted within each leg."""
+        parts: list[tuple[Ints, Ints, Floats, Ints]] = []
         delay_us = np.zeros(self._flows)
         for network, paths in self._paths.items():
-            legs = self._on(network)
+            if not len(legs := self._on(network)):
+                continue
             owner, near, far = self._owner[legs], self._sources[legs], self._targets[legs]
+            ones, switched = np.ones(len(legs)), near != far ^ 1
             # Two flows between the same adapters have their own queue pairs, and are hashed apart.
-            asked = Connections(
-                near, far, np.ones(len(legs)), np.full(len(legs), self._queue_pairs), owner << 32
-            )
-            between, leg_us = paths.shares(asked, seed_index)
-            hops, switched = between.tocoo(), near != far ^ 1
-            parts.append((owner[hops.row], hops.col, hops.data))
-            parts.append((owner, near, np.ones(len(legs))))
-            parts.append((owner[switched], far[switched] ^ 1, np.ones(switched.sum())))
+            asked = Connections(near, far, ones, np.full(len(legs), self._queue_pairs), owner << 32)
+            between, hop, leg_us = between_switches(paths, asked, seed_index, capacity)
+            leg, last_hop = between.tocoo().row, np.ones(len(legs), np.int64)
+            np.maximum.at(last_hop, leg, hop + 2)
+            parts.append((owner, near, ones, np.zeros(len(legs), np.int64)))
+            parts.append((owner[leg], between.indices, between.data, hop + 1))
+            parts.append((owner[switched], far[switched] ^ 1, ones[switched], last_hop[switched]))
             delay_us += np.bincount(owner, leg_us + paths.cable_us(near) + paths.cable_us(far), self._flows)
-        flow, port, share = map(np.concatenate, zip(*parts, strict=True))
-        return coo_array((share, (flow, port)), (self._flows, len(self._network))).tocsr(), delay_us
+        flow, port, share, hop = map(np.concatenate, zip(*parts, strict=True))
+        shape = self._flows, len(self._network)
+        shares, hops = (coo_array((values, (flow, port)), shape).tocsr() for values in (share, hop))
+        return Crossed(shares, hops.data, delay_us)

@@ -83,7 +83,8 @@ def _over_fastest_neighbour(graph: SwitchGraph, weight: Floats) -> Floats:
     return np.asarray(weight / np.minimum(fastest[near], fastest[graph.peer]))
 
 
-def _refuse_too_many(hops: int) -> None:
+def refuse_too_many(hops: int) -> None:
+    """Refuse flows whose paths would not fit in memory."""
     if hops > MOST_SHARES:
         raise RailwrightError(
             f"spread over all their paths, these flows cross more than {MOST_SHARES:,} links in sum. "
@@ -96,7 +97,7 @@ def _collected(hops: Iterable[tuple[Ints, Ints, Floats]]) -> tuple[Ints, Ints, F
     count = 0
     for part in hops:
         count += len(part[0])
-        _refuse_too_many(count)
+        refuse_too_many(count)
         parts.append(part)
     leg, edge, share = map(np.concatenate, zip(*parts, strict=True))
     return leg, edge, share
@@ -288,7 +289,7 @@ class Paths:
             hashed = first[group], keys[group], legs.amounts[group], legs.flows[group].astype(np.int64)
             send = partial(hash_flows, graph.start, graph.peer, sets.arrays, self._kept, hashed, seed, load)
             count = send(np.empty((0, 2), np.int64))
-            _refuse_too_many(count)
+            refuse_too_many(count)
             send(hops := np.empty((count, 2), np.int64))
             leg = group[hops[:, 0]]
             yield leg, hops[:, 1], 1 / legs.flows[leg]
@@ -303,7 +304,7 @@ class Paths:
                 sent[switch] = 1
                 spread(graph.start, graph.peer, sets.arrays, self._weight, sent, load)
                 edge = np.flatnonzero(load)
-                _refuse_too_many(len(leg) * len(edge))
+                refuse_too_many(len(leg) * len(edge))
                 yield np.repeat(leg, len(edge)), np.tile(edge, len(leg)), np.tile(load[edge], len(leg))
 
     def _by_sets(self, legs: Connections) -> tuple[Floats, Floats]:
