@@ -5,7 +5,7 @@ import gzip
 import random
 
 from railwright.base.errors import RailwrightError
-from railwright.base.files import decode_output, gunzipped
+from railwright.base.files import decode_output, unpacked
 from railwright.readers.reading import read
 
 
@@ -36,11 +36,8 @@ RESAVES = {
 
 
 def readings(content):
-    return read(
-        decode_output(
-            gunzipped(content if isinstance(content, bytes) else content.encode(), "input.txt"), "input.txt"
-        )
-    )
+    blocks = iter([content if isinstance(content, bytes) else content.encode()])
+    return read(decode_output(b"".join(unpacked(blocks, "input.txt")), "input.txt"))
 
 
 def without_lines(value):

@@ -5,17 +5,19 @@ import io
 import os
 import re
 import stat
+import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, TypeAlias
 
 import webencodings
 
-from railwright.base.errors import EmptyFileError, RailwrightError
+from railwright.base.errors import RailwrightError
 from railwright.base.limits import LARGEST_FILE_BYTES
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -23,16 +25,19 @@ FileId: TypeAlias = tuple[int, int]  # device and inode
 ReadWatcher: TypeAlias = Callable[[FileId, PathLike], None]
 
 ZIP_MAGIC = b"PK\x03\x04"
+PACKED_TAR = (b"BZh", b"\xfd7zXZ")
+STANDARD_INPUT = "-"
 
+_BLOCK_BYTES = 2**20
+_LONGEST_HELD_LINE = 2**22  # characters of a streamed line. A longer one loses its middle.
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
-_PACKED_TAR = (b"BZh", b"\xfd7zXZ")
 _GZIP_MAGIC = b"\x1f\x8b"
 _SAMPLE_CHARACTERS = 8192
 _TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z0-9])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
 _PLAIN = bytes((9, 10, *range(32, 127)))
-_LINE_END = re.compile(r"\r+\n|\r")
+_CRLF = re.compile(r"\r(?<!\r\r)\r*+\n")
 _BINARY_SHARE = 0.02  # of control characters; random bytes have ten times that
 
 _read_watcher: ContextVar[ReadWatcher | None] = ContextVar("read_watcher", default=None)
@@ -40,10 +45,17 @@ _read_watcher: ContextVar[ReadWatcher | None] = ContextVar("read_watcher", defau
 
 @dataclass(frozen=True)
 class Text:
-    """A decoded file: lines end in a newline alone, and keep their numbers."""
+    """A decoded file, whose lines end in a newline alone."""
 
     name: str
     content: str
+    # Of the lines in the file, if they are not 1, 2, 3... Each redraw of a progress bar is a line here,
+    # with the number that `grep -n` gives it.
+    numbers: Sequence[int] = ()
+
+
+class DamagedGzip(RailwrightError):
+    """A gzipped file ends early, or its data is wrong."""
 
 
 def is_folder(path: PathLike) -> bool:
@@ -53,7 +65,7 @@ def is_folder(path: PathLike) -> bool:
 
 def is_archive(content: bytes) -> bool:
     """Whether the content is a zip or tar archive."""
-    return content.startswith((ZIP_MAGIC, *_PACKED_TAR)) or content[257:262] == b"ustar"
+    return content.startswith((ZIP_MAGIC, *PACKED_TAR)) or content[257:262] == b"ustar"
 
 
 def file_id(status: os.stat_result) -> FileId | None:
@@ -71,42 +83,80 @@ def watching_reads(watcher: ReadWatcher) -> Iterator[None]:
         _read_watcher.reset(token)
 
 
-def read_bytes(path: PathLike, *, is_input: Callable[[bytes], bool] = lambda content: True) -> bytes:
-    """A file's content, unpacked if it is gzipped. Every input is read here, so that no output replaces one.
+def note_input(path: PathLike) -> None:
+    """Declare that a file is an input, so that no output replaces it."""
+    if watcher := _read_watcher.get():
+        with suppress(OSError):
+            if identity := file_id(os.fstat(0) if path == STANDARD_INPUT else Path(path).stat()):
+                watcher(identity, path)
 
-    `is_input` can exempt a file, by its content.
-    """
-    content, identity = b"", None
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file or standard input, open for reading. Its reader must call `note_input`."""
     try:
-        status = Path(path).stat()
-        identity = file_id(status)
-        if status.st_size > LARGEST_FILE_BYTES:
-            raise _too_large(path)
-        with Path(path).open("rb") as file:
-            content = _read_limited(file, path)
+        if path == STANDARD_INPUT and sys.stdin:
+            yield sys.stdin.buffer
+        else:
+            with Path(path).open("rb") as file:
+                yield file
     except OSError as error:
         raise RailwrightError(f"{path}: cannot read it: {cause_of(error)}.") from None
-    finally:  # an input that cannot be read must not be lost either
-        if identity and (watcher := _read_watcher.get()) and is_input(content):
-            watcher(identity, path)
-    return gunzipped(content, path)
 
 
-def gunzipped(content: bytes, path: PathLike) -> bytes:
-    """The content, unpacked if it is gzipped."""
-    if not content.startswith(_GZIP_MAGIC):
-        return content
+def read_bytes(path: PathLike) -> bytes:
+    """An input's content, unpacked if it is gzipped."""
+    note_input(path)
+    with opened(path) as file:
+        return joined(unpacked(blocks_of(file), path), path, size_of(file))
+
+
+def size_of(file: IO[bytes]) -> int:
+    """The bytes in an open file. 0 if that is not known, as for a pipe."""
     try:
-        return _read_limited(gzip.GzipFile(fileobj=io.BytesIO(content)), path)
-    except (EOFError, OSError, zlib.error):
-        raise RailwrightError(
-            f"{path}: the gzip data is damaged or cut short. Copy the file again."
-        ) from None
+        return os.fstat(file.fileno()).st_size
+    except OSError:
+        return 0
 
 
-def _read_limited(file: io.BufferedIOBase, path: PathLike) -> bytes:
+def blocks_of(file: IO[bytes]) -> Iterator[bytes]:
+    """The rest of an open file, in blocks."""
+    return iter(lambda: file.read(_BLOCK_BYTES), b"")
+
+
+def unpacked(blocks: Iterator[bytes], path: PathLike) -> Iterator[bytes]:
+    """The blocks, unpacked if they are gzipped. All that precedes any damage is given before the error."""
+    first = next(blocks, b"")
+    if not first.startswith(_GZIP_MAGIC):
+        yield from chain([first], blocks)
+        return
+    file = gzip.GzipFile(fileobj=BlockFile(chain([first], blocks)))
+    try:
+        yield from iter(lambda: file.read1(_BLOCK_BYTES), b"")
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise DamagedGzip(f"{path}: the gzip data is damaged or cut short. Copy the file again.") from None
+
+
+class BlockFile(io.RawIOBase):
+    """Blocks as a file that is read once, from its start."""
+
+    def __init__(self, blocks: Iterable[bytes]) -> None:
+        self._blocks, self._block = filter(None, blocks), io.BytesIO()
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._block.read(size)
+        while len(data) != size and (block := next(self._blocks, None)):
+            self._block = io.BytesIO(block)
+            data += self._block.read(size - len(data))
+        return data
+
+
+def joined(blocks: Iterable[bytes], path: PathLike, size_bytes: int = 0) -> bytes:
+    """A file's blocks as one, within the limit. A size that is known beforehand is refused at once."""
+    if size_bytes > LARGEST_FILE_BYTES:
+        raise _too_large(path)
     content = io.BytesIO()
-    while block := file.read(2**20):
+    for block in blocks:
         content.write(block)
         if content.tell() > LARGEST_FILE_BYTES:
             raise _too_large(path)
@@ -127,6 +177,26 @@ def decode_output(content: bytes, name: str) -> Text:
     _refuse_containers(content, name)
     characters, _ = webencodings.iter_decode([content], "utf-8")
     return _cleaned("".join(characters), name)
+
+
+def decode_stream(blocks: Iterable[bytes], name: str) -> Iterator[Text]:
+    """A long output as texts of whole lines, cleaned and numbered as `decode_output` would."""
+    characters, _ = webencodings.iter_decode(blocks, "utf-8")
+    held, first = "", 1
+    for piece in characters:
+        held += piece
+        if len(held) < _BLOCK_BYTES:
+            continue
+        # A carriage return ends a line only once it is known that no newline follows.
+        end = held.rfind("\n") + 1 or held.rstrip("\r").rfind("\r") + 1
+        if end:
+            text, held = held[:end], held[end:]
+            lines = _in_lines(_TERMINAL_ESCAPE.sub("", text), name, first)
+            first += text.count("\n")
+            yield Text(name, lines.content[:-1], lines.numbers[:-1])
+        elif len(held) > _LONGEST_HELD_LINE:
+            held = f"{held[:_BLOCK_BYTES]} ... {held[-_BLOCK_BYTES:]}"
+    yield _in_lines(_TERMINAL_ESCAPE.sub("", held), name, first)
 
 
 def decode_document(content: bytes, name: str) -> Text:
@@ -166,13 +236,27 @@ def _cleaned(text: str, name: str) -> Text:
     sample = text[:_SAMPLE_CHARACTERS]
     if len(_CONTROL.findall(sample)) > max(1, _BINARY_SHARE * len(sample)):
         raise _not_text(name)
+    if "\r" in text and "\n" not in text.rstrip():  # as old Macs end their lines
+        text = text.replace("\r", "\n")
+    lines = _in_lines(text, name, 1)
+    if not lines.content or lines.content.isspace():
+        raise RailwrightError(f"{name}: the file is empty.")
+    return Text(name, lines.content) if isinstance(lines.numbers, range) else lines
+
+
+def _in_lines(text: str, name: str, first: int) -> Text:
+    """The text with plain line ends and no invisible characters. Its first line has the number `first`."""
     if "\r" in text:
-        text = _LINE_END.sub("\n", text)
-    if not text.isascii() or len(text.encode().translate(None, _PLAIN)):
-        text = _INVISIBLE.sub("", text).replace("\xa0", " ")
-    if not text or text.isspace():
-        raise EmptyFileError(f"{name}: the file is empty.")
-    return Text(name, text)
+        text = _CRLF.sub("\n", text)
+    numbers: Sequence[int] = range(first, first + text.count("\n") + 1)
+    if "\r" in text:
+        redraws = (line.count("\r") + 1 for line in text.split("\n"))
+        numbers = list(chain.from_iterable(map(repeat, numbers, redraws)))
+        text = text.replace("\r", "\n")
+    unusual = text.encode().translate(None, _PLAIN).decode()
+    for character in set(_INVISIBLE.findall(unusual)):
+        text = text.replace(character, "")
+    return Text(name, text.replace("\xa0", " "), numbers)
 
 
 def _not_text(name: str) -> RailwrightError:

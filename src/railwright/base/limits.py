@@ -4,9 +4,19 @@ The comment above each says what is limited, and then why. A name that ends in `
 other is a count of what it names. Cut-offs in output and thresholds of models stand where they are used.
 """
 
-# A file, unpacked. It is held in memory whole.
+# A file other than a job's log, unpacked. It is held in memory whole.
 LARGEST_FILE_BYTES = 512 * 2**20
-# All files given to a command, unpacked. A small archive can unpack without end.
+# A job's log, unpacked. It is streamed, but a small archive can unpack without end.
+LARGEST_LOG_BYTES = 2**40
+# Training steps read from one log; later ones are reported as not read. Each takes memory.
+MOST_LOG_STEPS = 2_000_000
+# Different errors in a log, and as many NCCL messages; more are reported as not read. Each takes memory.
+MOST_LOG_MESSAGES = 150_000
+# Timeouts and kernel events in a log; of more, each rank's first and last are read. Each takes memory.
+MOST_LOG_EVENTS = 30_000
+# Other tools' output in a log, with the lines around it; more is reported as not read. It takes memory.
+LARGEST_LOG_TABLES_BYTES = 32 * 2**20
+# All files given to a command, unpacked, and of a log only what is kept. A small archive can unpack without end.
 LARGEST_TOTAL_BYTES = 2 * 2**30
 # Files given to a command, in folders and archives too. A wrong path can hold a whole disk.
 MOST_FILES = 1_000_000

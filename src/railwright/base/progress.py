@@ -21,6 +21,19 @@ def listening(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+def in_bytes(blocks: Iterable[bytes], work: str, total_bytes: int | None) -> Iterator[bytes]:
+    """Yield the blocks of a file and report progress, in megabytes."""
+    listener, done = _listener.get() or (lambda *_: None), 0
+    work, total = f"{work}, MB", total_bytes and total_bytes // 10**6
+    try:
+        for block in blocks:
+            listener(work, done // 10**6, total)
+            yield block
+            done += len(block)
+    finally:
+        listener(work, done // 10**6, done // 10**6)
+
+
 def tracked(items: Iterable[T], work: str, total: int | None = None) -> Iterator[T]:
     """Yield the items and report progress. The last report says that all is done, even after an error."""
     if not (listener := _listener.get()):

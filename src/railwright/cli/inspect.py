@@ -79,6 +79,8 @@ def _print(inspection: Inspection, everything: bool) -> None:
         runs.append(f"{first.file}:{first.line}{f'-{rest[-1].line}' if rest else ''}: {quoted(first.text)}")
     if not everything and len(runs) > _RUNS_SHOWN:
         runs[_RUNS_SHOWN:] = [f"and {len(runs) - _RUNS_SHOWN:,} more; --all lists them"]
+    if unlisted := inspection.skipped_lines - len(inspection.skipped):
+        runs.append(f"{counted(unlisted, 'line')} of long logs, which are not listed")
     print_list(f"Skipped {counted(inspection.skipped_lines, 'line')}", runs)
     print_list("Not read", inspection.unread)
     if not runs:

@@ -13,6 +13,7 @@ from railwright.base.errors import RailwrightError
 from railwright.base.files import PathLike, Text
 from railwright.base.result import Result
 from railwright.readers.batch import read_each
+from railwright.readers.format import Excerpt
 from railwright.readers.gather import Gathering
 from railwright.readers.plans.sheet import why_no_plan
 from railwright.readers.stamps import time_in_path
@@ -30,7 +31,8 @@ def read_paths(paths: Iterable[PathLike], content: bytes | None = None, *, lenie
     Each path must hold something that is understood. If `lenient`, it need only exist, and every file that
     gives nothing is listed in `unread`.
     """
-    readings, gathering, paths = Readings(), Gathering(), list(paths)
+    readings, gathering, paths = Readings(), Gathering(sieves_logs=True), list(paths)
+    passed_over = 0
     above = _folder_above(paths)  # a date in it is that of a ticket or a project, and not of a reading
     for path in paths:
         before = len(readings.found), len(gathering.unread)
@@ -50,6 +52,9 @@ def read_paths(paths: Iterable[PathLike], content: bytes | None = None, *, lenie
                 dated = time_in_path(found.text.name.removeprefix(above))
                 readings.found.extend(r if r.time or not dated else replace(r, time=dated) for r in one.found)
                 readings.skipped.extend(one.skipped)
+                if isinstance(found.text, Excerpt):
+                    passed_over += found.text.passed_over
+                    gathering.unread += found.text.unread
                 if not one.found and len(unknown) < _MOST_EXPLAINED:
                     unknown.append(found.text)
                 if lenient and not one.found and not _ONLY_A_PROMPT.match(found.text.content):
@@ -61,7 +66,7 @@ def read_paths(paths: Iterable[PathLike], content: bytes | None = None, *, lenie
         if len(readings.found) == before[0] and not lenient:
             tables = list(filter(None, map(why_no_plan, unknown)))
             raise nothing_read(path, gathering.unread[before[1] :], " ".join(tables[:_MOST_TABLES]))
-    return Readings(_with_collected_times(readings), readings.skipped, gathering.unread)
+    return Readings(_with_collected_times(readings), readings.skipped, gathering.unread, passed_over)
 
 
 def _folder_above(paths: list[PathLike]) -> str:
@@ -112,7 +117,7 @@ class Inspection(Result):
 
     formats: tuple[str, ...]
     skipped_lines: int
-    skipped: tuple[Skipped, ...]
+    skipped: tuple[Skipped, ...]  # of a long log, only those at its start and near what was read
     unread: tuple[str, ...]  # why, for each file in a folder or an archive that could not be read
     readings: tuple[Reading[Any], ...]
 
@@ -134,7 +139,8 @@ def inspect(*paths: PathLike) -> Inspection:
     readings = read_paths(paths)
     formats = tuple(dict.fromkeys(reading.format for reading in readings.found))
     skipped = tuple(Skipped(*line) for line in readings.skipped)
-    return Inspection(formats, len(skipped), skipped, tuple(readings.unread), tuple(readings.found))
+    count = len(skipped) + readings.passed_over
+    return Inspection(formats, count, skipped, tuple(readings.unread), tuple(readings.found))
 
 
 def plain(value: Any, name: str = "") -> Any:

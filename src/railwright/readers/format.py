@@ -1,18 +1,41 @@
 """What a parser is given, and what it gives back."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 from typing import Any, Generic, Literal, TypeVar
 
+from railwright.base.files import Text
 from railwright.base.limits import LONGEST_LINE
 from railwright.fabric.systems import System
+from railwright.records.step_times import Pause, Step
 
 LONGEST_ROW = 1000  # like `LONGEST_LINE`, for formats whose lines are all short
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """What the lines of an excerpt stand for besides themselves, by their numbers."""
+
+    counts: dict[int, int] = field(default_factory=dict)  # if not 1. A line with 0 is only another's context.
+    channels: dict[int, set[int]] = field(default_factory=dict)  # of all NCCL's lines on that connection
+    steps: dict[tuple[int, Hashable], list[Step]] = field(
+        default_factory=dict
+    )  # the later ones of its series
+    pauses: dict[int, list[Pause]] = field(default_factory=dict)  # the later ones of its rank
+
+
+@dataclass(frozen=True)
+class Excerpt(Text):
+    """The lines of a long log that matter, each repeated one only where it first and last occurs."""
+
+    repeats: Repeats = field(default_factory=Repeats)
+    passed_over: int = 0  # lines that no parser would understand, and that are not in it
+    unread: tuple[str, ...] = ()  # why, for each part that may matter and is not in it
 
 
 @dataclass(frozen=True)
@@ -27,11 +50,16 @@ class Source:
     numbers: Sequence[int]  # of those lines in the file, from 1
     host: str = ""  # as a prefix, a folder or a prompt names it
     command: str = ""  # as typed at the prompt before it
-    file_lines: Sequence[str] = ()  # all the file's lines, with their prefixes
+    file_lines: Mapping[int, str] = field(default_factory=dict)  # all the file's lines, with their prefixes
+    repeats: Repeats = field(default_factory=Repeats)
 
     def as_written(self, number: int) -> str:
         """The line of that number with its prefixes, which may give its time or its rank."""
-        return self.file_lines[number - 1][:LONGEST_LINE] if self.file_lines else ""
+        return self.file_lines[number][:LONGEST_LINE] if self.file_lines else ""
+
+    def count(self, number: int) -> int:
+        """How many lines of the file the line of that number stands for."""
+        return self.repeats.counts.get(number, 1)
 
     @cached_property
     def text(self) -> str:

@@ -55,12 +55,9 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
     """The readings in one text, and the lines that no parser understood."""
     readings = Readings()
     sources = split(text, host)
-    # The header lines as they were written, with the time stamps that `split` removes.
-    last_header_line = max((source.numbers[:_HEADER_LINES][-1] for source in sources), default=0)
-    lines = text.content.split("\n", last_header_line)
     dated = None  # by the last `date` typed in this file
     for source in sources:
-        time = time_in_lines(lines[number - 1] for number in source.numbers[:_HEADER_LINES])
+        time = time_in_lines(map(source.as_written, source.numbers[:_HEADER_LINES]))
         if source.command.partition(" ")[0] == "date":
             dated = time
             if time and sum(map(bool, source.lines)) == 1:
@@ -87,9 +84,9 @@ def read(text: Text, host: str = "", formats: Iterable[Format] = FORMATS) -> Rea
                     explained_by = format.signature
                     if format is ibnetdiscover.FORMAT:
                         break
-        left = set() if explained_by else source.filled - understood
+        left = set() if explained_by else set(filter(source.count, source.filled - understood))
         if left:
-            unread = [(number, line.strip()) for number, line in source if number in left]
+            unread = [(number, line.strip()) for number, line in source if number in left and line.strip()]
             shown = without_secrets("\n".join(line[: 2 * _LONGEST_SKIPPED] for _, line in unread))
             readings.skipped.extend(
                 (text.name, number, line[:_LONGEST_SKIPPED])

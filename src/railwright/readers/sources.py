@@ -9,10 +9,10 @@ from railwright.base.errors import RailwrightError, at
 from railwright.base.files import Text
 from railwright.base.hostlist import name_shape
 from railwright.base.limits import MOST_REPEATED_LINES
-from railwright.readers.format import LONGEST_ROW, Source
+from railwright.readers.format import LONGEST_ROW, Excerpt, Repeats, Source
 from railwright.readers.prefixes import LABEL, MAYBE_TAGS, TAG, is_host
 
-_SAMPLE_LINES = 400
+SAMPLE_LINES = 400
 _MOST_NAME_SHAPES = 4
 _OPENING_LINES = 8
 
@@ -67,6 +67,9 @@ def split(text: Text, host: str = "") -> list[Source]:
     """Split a text at prompts, banners and launchers' prefixes. `host` is the one that its folder names."""
     written = text.content.split("\n")
     content, lines = _unwrapped(text.content, written)
+    numbers = text.numbers or range(1, len(lines) + 1)
+    file_lines = dict(zip(numbers, written, strict=True))  # of a line that was redrawn, its last state
+    repeats = text.repeats if isinstance(text, Excerpt) else Repeats()
     starts = [(0, host, "")]  # the first line of each part, its host and its command
     separators: set[int] = set()
     gathered: set[int] = set()  # the first lines under banners
@@ -101,7 +104,7 @@ def split(text: Text, host: str = "") -> list[Source]:
             starts.append((line + 1, _remote(command) or host or prompt[1] or prompt[2] or "", command))
             separators.add(line)
             if _SETTING.search(command):  # a variable set for one command is evidence too
-                typed.append(Source(text.name, [command], [line + 1], starts[-1][1]))
+                typed.append(Source(text.name, [command], [numbers[line]], starts[-1][1], "", file_lines))
     for line in separators:
         lines[line] = ""
 
@@ -110,7 +113,7 @@ def split(text: Text, host: str = "") -> list[Source]:
     for (first, owner, command), (last, _, _) in zip(
         starts, [*starts[1:], (len(lines), "", "")], strict=True
     ):
-        whole = Source(text.name, lines[first:last], range(first + 1, last + 1), owner, command, written)
+        whole = Source(text.name, lines[first:last], numbers[first:last], owner, command, file_lines, repeats)
         with at(f"{text.name}:{first - 1}"):
             owners = hostlist.expand(owner) if first in gathered else [owner]
             repeated += (len(owners) - 1) * (last - first + 1)
@@ -163,14 +166,38 @@ def _unwrapped(content: str, written: list[str]) -> tuple[str, list[str]]:
     if any(mark in content and 3 * mark in content for mark in "`~"):  # one character is the quicker search
         content = _FENCE.sub("", content)
         lines = content.split("\n")
-    for prefix in (_QUOTED, _STAMP):
-        if not any(map(prefix.match, lines[:_SAMPLE_LINES])):
-            continue
-        sample = [line for line in lines[:_SAMPLE_LINES] if line.strip() and not is_prompt(line)]
-        if sample and 2 * sum(bool(prefix.match(line)) for line in sample) > len(sample):
-            lines = [line[found.end() :] if (found := prefix.match(line)) else line for line in lines]
-            content = "\n".join(lines)
+    for prefix in _wrappers(lines):
+        lines = _without(prefix, lines)
+        content = "\n".join(lines)
     return content, lines
+
+
+def _wrappers(lines: list[str]) -> list[re.Pattern[str]]:
+    """The quote marks and time stamps that start most of the first lines, outermost first."""
+    lines, found = lines[:SAMPLE_LINES], []
+    for prefix in (_QUOTED, _STAMP):
+        if not any(map(prefix.match, lines)):
+            continue
+        sample = [line for line in lines if line.strip() and not is_prompt(line)]
+        if sample and 2 * sum(bool(prefix.match(line)) for line in sample) > len(sample):
+            lines = _without(prefix, lines)
+            found.append(prefix)
+    return found
+
+
+def _without(prefix: re.Pattern[str], lines: list[str]) -> list[str]:
+    return [line[found.end() :] if (found := prefix.match(line)) else line for line in lines]
+
+
+def prefix_pattern(first_lines: list[str]) -> re.Pattern[str]:
+    """What `split` takes off each line of a text that starts so. Its groups tell hosts and ranks apart."""
+    lines, parts = first_lines[:SAMPLE_LINES], []
+    for prefix in _wrappers(lines):
+        lines = _without(prefix, lines)
+        parts.append(prefix.pattern)
+    if _labelled([line for line in lines if line.strip()]):
+        parts.append(LABEL.pattern)
+    return re.compile("".join(f"(?:{part})?" for part in parts) + f"(?:{TAG.pattern})*")
 
 
 def _remote(command: str) -> str:
@@ -193,7 +220,7 @@ def _labelled(lines: list[str]) -> bool:
 
 def _streams(source: Source, tagged: bool) -> list[Source]:
     """Separate the lines of each host or rank, which launchers interleave."""
-    labelled = _labelled([line for line in source.lines[:_SAMPLE_LINES] if line.strip()])
+    labelled = _labelled([line for line in source.lines[:SAMPLE_LINES] if line.strip()])
     if not labelled and not tagged:
         return [source]
     streams: dict[tuple[str, str], _Stream] = {}
@@ -203,6 +230,8 @@ def _streams(source: Source, tagged: bool) -> list[Source]:
         if labelled and (found := LABEL.match(line)):
             key, line = found[1], line[found.end() :]
             host = source.host if key.isdigit() else key
+        if tag.startswith("[rank"):  # PyTorch tags each of its own lines, and no others
+            tag = ""
         while tagged and (found := TAG.match(line)):
             tag, line = found[1].replace("stderr", "stdout"), line[found.end() :]
         stream = streams.setdefault((key, tag), _Stream(host, source.command))

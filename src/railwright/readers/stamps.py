@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from railwright.records.reading import ANY_YEAR, Clock, Time
 
@@ -44,6 +45,12 @@ _LOG_STAMPS = tuple(
         rf"\[{_MONTH} ?{_DAY} (?P<hour>\d\d):(?P<minute>\d\d)\]",  # dmesg -H
     )
 )
+_CLOCK = re.compile(r":(?<=\d\d:)([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?|(?=\]))")  # what follows its hour
+_AFTER_CLOCK = re.compile(
+    r"\]|(?: [AP]M)?(?: ?(?:[A-Z]{1,4} ?)?[+-]\d\d:?\d\d\w?| ?[A-Z]\w{0,4})?(?: 20\d\d\w?)?"
+)
+_MINUTES_ON = re.compile(r":(?<=(?<![^ T\[])\d\d:)\d\d:\d\d(?:[.,]\d+)?(?![:\da-f])")  # and not of an address
+_LONGEST_DATE = 24  # characters of a stamp up to the end of its hour, and a few before it
 _SECONDS = re.compile(r"\[ *(\d{1,10}\.\d+)\]")  # since boot from dmesg, since the epoch from UCX
 _KMSG = re.compile(r"\d{1,3},\d+,(\d{1,16}),[-c+][^;]{0,40};")  # /dev/kmsg, in microseconds
 _LONGEST_UPTIME_S = 1e9
@@ -53,18 +60,37 @@ _STAMP_WITHIN = 200  # characters of the line's start
 def time_of_line(line: str) -> Time | None:
     """When a log's line was written, from its first stamp. The clock says what the stamp leaves unknown."""
     start = line[:_STAMP_WITHIN]
-    stamps = [stamp for pattern in _LOG_STAMPS if (stamp := pattern.search(start))]
-    if stamps:
-        stamp = min(stamps, key=re.Match.start)
-        time = _time(stamp.groupdict())
-        fraction_s = float(f"0.{stamp.groupdict().get('fraction') or 0}")
-        return time and Time(time.seconds + fraction_s, time.clock)
+    if clock := _CLOCK.search(start):
+        # A log's lines differ in their minutes and seconds, so the stamp is read without those, once an hour.
+        seconds, fraction = clock[2] or "0", float(f"0.{clock[3] or 0}")
+        blank = ":00:00" if clock[2] else ":00"
+        before = start[max(0, clock.start() - _LONGEST_DATE) : clock.start()]
+        after = _AFTER_CLOCK.match(start, clock.end())
+        if hour := _first_stamp(f"{before}{blank}{after[0] if after else ''}"):
+            return Time(hour.seconds + 60 * int(clock[1]) + int(seconds) + fraction, hour.clock)
+        if _CLOCK.search(start, clock.end()) and (time := _first_stamp(start)):
+            return time
     if found := _SECONDS.search(start):
         seconds = float(found[1])
         return Time(seconds, Clock.UPTIME if seconds < _LONGEST_UPTIME_S else Clock.UTC)
     if found := _KMSG.match(start):
         return Time(int(found[1]) / 1e6, Clock.UPTIME)
     return None
+
+
+@lru_cache(maxsize=4096)
+def _first_stamp(text: str) -> Time | None:
+    stamps = [stamp for pattern in _LOG_STAMPS if (stamp := pattern.search(text))]
+    if not stamps:
+        return None
+    parts = min(stamps, key=re.Match.start).groupdict()
+    time = _time(parts)
+    return time and Time(time.seconds + float(f"0.{parts.get('fraction') or 0}"), time.clock)
+
+
+def without_clock(line: str) -> str:
+    """A log's line without the minutes and seconds of its stamps, which change when it repeats."""
+    return _MINUTES_ON.sub("", line)
 
 
 def time_in_lines(lines: Iterable[str]) -> Time | None:

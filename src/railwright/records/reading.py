@@ -31,7 +31,7 @@ _FORMS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Time:
     """When a reading was taken, or a line was logged."""
 
@@ -75,12 +75,14 @@ class Readings:
     found: list[Reading[Any]] = field(default_factory=list)
     skipped: list[tuple[str, int, str]] = field(default_factory=list)  # file, line, text
     unread: list[str] = field(default_factory=list)  # why, for each file in a folder that could not be read
+    passed_over: int = 0  # more lines that were skipped, in logs too long to list them
 
     def followed_by(self, later: "Readings") -> "Readings":
         """These readings and `later`, which count as the later ones unless their times say otherwise."""
         turn = 1 + max((reading.turn for reading in self.found), default=0)
         found = [*self.found, *(replace(reading, turn=turn) for reading in later.found)]
-        return Readings(found, self.skipped + later.skipped, self.unread + later.unread)
+        passed_over = self.passed_over + later.passed_over
+        return Readings(found, self.skipped + later.skipped, self.unread + later.unread, passed_over)
 
     def of(self, kind: type[T]) -> list[Reading[T]]:
         """The readings of one kind of data, in order. Rules ask once for each host, so the answer is kept."""

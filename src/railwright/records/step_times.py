@@ -10,7 +10,7 @@ Work = Literal["step", "token", "sample"]
 _STEPS_PER_WARM_UP_STEP = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Step:
     """One training step, or the mean of those since the line before."""
 
@@ -21,7 +21,7 @@ class Step:
     batch: int | None = None  # the global batch size, which may grow during a run
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Pause:
     """A line that shows a checkpoint or an evaluation."""
 

@@ -1,6 +1,6 @@
 """How a training job's pace varies within one log: when it turned slow, and which steps stall."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -118,5 +118,6 @@ def _likeliest_change(times: np.ndarray, fewest: int) -> int:
 def _beside_pauses(steps: Sequence[Step], log: StepTimes) -> set[int]:
     """The steps just before and after each pause. Trainers differ in which they charge it to."""
     lines = [step.line for step in steps]
-    following = {bisect_left(lines, pause.line) for pause in log.pauses}
+    # A pause that shares its line with the redraws of a progress bar ends that line.
+    following = {bisect_right(lines, pause.line) for pause in log.pauses}
     return following | {row - 1 for row in following}

@@ -16,8 +16,8 @@ from railwright.records.errors import ErrorLine, ErrorLines, Role
 _LONGEST_END = 2 * LONGEST_ROW
 _LONGEST_TEXT = 400
 _LONGEST_LEAD = 200  # of a line's text before its error
-_LINES_ABOVE = 5
-_LAST_ERROR = "Last error:"  # PyTorch then repeats NCCL's last warning, without NCCL's prefix
+LINES_ABOVE = 5
+LAST_ERROR = "Last error:"  # PyTorch then repeats NCCL's last warning, without NCCL's prefix
 
 
 def parse(source: Source) -> Parsed[ErrorLines] | None:
@@ -26,14 +26,14 @@ def parse(source: Source) -> Parsed[ErrorLines] | None:
     counts: Counter[Hashable] = Counter()
     understood = set()
     for number, message, above in _likely_lines(source):
-        for piece, nccl in _pieces(message):
-            if error := _error_in(source, number, piece, nccl, above):
-                wording = "" if error.role is Role.HARMLESS else without_digits(error.text)
-                key = error.kind, error.host, error.rank, wording, *error.values.items()
-                first.setdefault(key, error)
-                last[key] = error
-                counts[key] += 1
-                understood.add(number)
+        if not (count := source.count(number)):
+            continue
+        for error in _errors_in(source, number, message, above):
+            key = _key(error)
+            first.setdefault(key, error)
+            last[key] = error
+            counts[key] += count
+            understood.add(number)
     errors = (
         replace(error, count=counts[key], last_line=last[key].line, last_time=last[key].time)
         for key, error in first.items()
@@ -41,18 +41,42 @@ def parse(source: Source) -> Parsed[ErrorLines] | None:
     return Parsed(ErrorLines(tuple(errors)), understood) if first else None
 
 
+def error_keys(source: Source) -> tuple[Hashable, ...]:
+    """What the last of a few lines has in common with those that repeat its errors. Empty if it has none."""
+    last = len(source.lines) - 1
+    return tuple(map(_key, _errors_in(source, source.numbers[last], *_messages(source.lines, last))))
+
+
+def _key(error: ErrorLine) -> Hashable:
+    wording = "" if error.role is Role.HARMLESS else without_digits(error.text)
+    return error.kind, error.host, error.rank, wording, *error.values.items()
+
+
 def _likely_lines(source: Source) -> Iterator[tuple[int, str, list[str]]]:
     """The number and the message of each line that may be an error, with the messages above it."""
     previous = ""
     for index, shape in enumerate(without_digits(source.text).split("\n")):
-        is_repeated, previous = previous.rstrip().endswith(_LAST_ERROR), shape
-        if not shape or not (is_repeated or may_match(_ends(shape))):
-            continue
-        lines = source.lines[max(0, index - _LINES_ABOVE) : index + 1]
-        *above, message = (message_of(_ends(line)) for line in lines)
-        if is_repeated and message and not message.startswith("Exception ") and not log_line(message):
-            message = f"NCCL WARN {message}"
-        yield source.numbers[index], message, above
+        is_repeated, previous = previous.rstrip().endswith(LAST_ERROR), shape
+        if shape and (is_repeated or may_be_error(shape)):
+            yield source.numbers[index], *_messages(source.lines, index)
+
+
+def may_be_error(shape: str) -> bool:
+    """Whether a line, given without its digits, has the fixed text of any signature."""
+    return may_match(_ends(shape))
+
+
+def _messages(lines: Sequence[str], index: int) -> tuple[str, list[str]]:
+    """The message of one line, and those of the lines above it."""
+    *above, message = (message_of(_ends(line)) for line in lines[max(0, index - LINES_ABOVE) : index + 1])
+    is_repeated = index > 0 and lines[index - 1].rstrip().endswith(LAST_ERROR)
+    if is_repeated and message and not message.startswith("Exception ") and not log_line(message):
+        message = f"NCCL WARN {message}"
+    return message, above
+
+
+def _errors_in(source: Source, number: int, message: str, above: Sequence[str]) -> Iterator[ErrorLine]:
+    return filter(None, (_error_in(source, number, piece, nccl, above) for piece, nccl in _pieces(message)))
 
 
 def _ends(line: str) -> str:

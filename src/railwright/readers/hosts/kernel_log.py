@@ -23,6 +23,11 @@ _LONGEST_TEXT = 300
 _LAST_LINES = 200
 
 
+def matters(line: str) -> bool:
+    """Whether a line gives an event."""
+    return bool(_HINT.search(line) and _event(0, line.strip()[:LONGEST_ROW], ""))
+
+
 def parse(source: Source) -> Parsed[KernelLog] | None:
     if not _HINT.search(source.text):
         return None

@@ -11,6 +11,12 @@ from railwright.records.progress import Placement, Placements
 _HOST = re.compile(r"\bhost +: +([A-Za-z0-9][\w.-]*)$")
 _RANK = re.compile(r"\brank +: +([0-9]{1,7}) \(local_rank: ([0-9]{1,3})\)")
 _TASK = re.compile(r"srun: error: ([A-Za-z0-9][\w.-]*): tasks? ([0-9]{1,7})(?:-([0-9]{1,7}))?: ")
+MARKERS = ("host  ", "host :", "(local_rank: ", "srun: error: ")  # one of these is in every line that matters
+
+
+def matters(line: str) -> bool:
+    """Whether `parse` may understand a line."""
+    return any(pattern.search(line.rstrip()) for pattern in (_HOST, _RANK, _TASK))
 
 
 def parse(source: Source) -> Parsed[Placements] | None:

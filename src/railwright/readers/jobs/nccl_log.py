@@ -22,8 +22,12 @@ _BARE_MESSAGE = re.compile(
     r"|Channel [0-9]{2}.* via )"
 )
 _NUMBER = re.compile(r"0x[0-9a-f]+|[0-9]+")
+_PEERS = re.compile(r"Channel ([0-9]{1,9})[/0-9]{0,9} : [0-9a-f\[\]]{1,30} -> [0-9a-f\[\]]{1,30} ")
 _LONGEST_WARNING = 400
 _MOST_MESSAGES = 64  # on one line
+
+# One of these is in every line with NCCL's prefix. A bare message has one of the markers of records.
+MARKERS = ("NCCL INFO", "NCCL WARN", "NCCL ATTN", "NCCL TRACE")
 
 R = TypeVar("R", bound=log.Logged)
 
@@ -72,12 +76,14 @@ class _Host:
         self.line = line
         self.tallies: dict[type, dict[Hashable, _Tally]] = defaultdict(dict)
 
-    def add(self, record: log.Logged, line: int, time: str | None, key: Hashable = None) -> _Tally:
+    def add(
+        self, record: log.Logged, line: int, count: int, time: str | None, key: Hashable = None
+    ) -> _Tally:
         same_type = self.tallies[type(record)]
         tally = same_type.get(key or record)
         if tally is None:
             tally = same_type[key or record] = _Tally(record, line, time)
-        tally.count += 1
+        tally.count += count
         return tally
 
     def all(self, kind: type[R]) -> tuple[R, ...]:
@@ -126,25 +132,59 @@ def messages_on(line: str) -> list[LogLine]:
     return entries
 
 
+def _is_channel(message: str) -> bool:
+    return " via " in message and message.startswith(("Channel", "Ring", "CollNet"))
+
+
+def gist(line: str, *, has_marker: bool) -> tuple[str, int | None]:
+    """A line without the parts that change no record, and the channel that it connects.
+
+    It is quicker than parsing. `has_marker` says whether it holds one of the markers of records.
+    """
+    head, level, message = line.partition("NCCL INFO ")
+    if "NCCL " not in message:
+        if not has_marker:
+            return head + level, None
+        if found := _PEERS.match(message):
+            return f"{head}{level}Channel 0 : - {message[found.end() :]}", int(found[1])
+    return line, None
+
+
+def message_keys(line: str) -> tuple[Hashable, ...]:
+    """What a line has in common with those that give the same records. Empty if it is not NCCL's."""
+    keys: list[Hashable] = []
+    for before, host, gpu, level, message, _ in messages_on(line):
+        row = before if _ROW_PIECE.match(before) else ""
+        if _is_channel(message):
+            keys.append((host, row, connection(message, gpu) or "cut short"))
+        else:
+            warning = _NUMBER.sub("0", message[:_LONGEST_WARNING]) if level == "WARN" else ""
+            keys.append((host, row, warning, *records(message)))
+    return tuple(keys)
+
+
 def parse(source: Source) -> Parsed[log.NcclLog] | None:
     hosts: dict[str | None, _Host] = {}
     understood: set[int] = set()
     warnings = []
     for number, line in source:
+        if not (count := source.count(number)):
+            continue
         for _, name, gpu, level, message, time in messages_on(line):
             understood.add(number)
             host = hosts.get(name) or hosts.setdefault(name, _Host(number))
-            if " via " in message and message.startswith(("Channel", "Ring", "CollNet")):
+            if _is_channel(message):
                 if channel := connection(message, gpu):
-                    host.add(channel[0], number, time).channels.add(channel[1])
+                    channels = host.add(channel[0], number, count, time).channels
+                    channels.update(source.repeats.channels.get(number, [channel[1]]))
                 else:
                     warnings.append((number, "This channel's transport is cut short or of an unknown kind."))
                 continue
             if level == "WARN":
                 text = " ".join(message[:_LONGEST_WARNING].split())
-                host.add(log.Warned(text), number, time, _NUMBER.sub("0", text))
+                host.add(log.Warned(text), number, count, time, _NUMBER.sub("0", text))
             for record in records(message):
-                host.add(record, number, time)
+                host.add(record, number, count, time)
     if not hosts:
         return None
     return Parsed(

@@ -39,6 +39,11 @@ _SIGNS: dict[str, log.SignKind] = {
     "NVLS multicast support is not available": "nvls-unavailable",
     "Could not open XML topology file": "topology-file-missing",
 }
+# One of these, digits aside, is in every message that gives a record.
+RECORD_MARKERS = (
+    *("CCL version", "Using ", " set to ", " set by environment ", "Setting ", "OOB ", " via "),
+    *("GPU Direct RDMA ", "Connected all rings", " nranks ", " nRanks ", *_SIGNS),
+)
 
 
 def _part(pattern: re.Pattern[str], message: str) -> str | None:

@@ -3,18 +3,22 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import TypeAlias
 
 from railwright.readers.format import Format, Parsed, Source
 from railwright.readers.jobs.cells import real
 from railwright.readers.stamps import time_of_line
-from railwright.records.reading import Time
 from railwright.records.step_times import Pause, Step, StepTimes, Work
+
+Series: TypeAlias = tuple[Work, int]  # what is timed, and the length of the progress bar if one shows it
 
 
 @dataclass(frozen=True)
 class _Dialect:
     """How one trainer logs a step. The pattern's first group is the figure."""
 
+    marker: str  # in every line that the pattern matches
     pattern: re.Pattern[str]
     scale: float = 1  # to seconds
     work: Work = "step"
@@ -22,19 +26,22 @@ class _Dialect:
 
 
 _DIALECTS = (
-    _Dialect(re.compile(r"elapsed time per iteration \(ms\): *([^\s|]*)"), 1e-3),  # Megatron-LM, GPT-NeoX
-    _Dialect(re.compile(r"elapsed time per iteration \(s\): *([^\s|]*)")),  # Megatron-DeepSpeed
-    _Dialect(re.compile(r"elapsed_time_per_iteration_ms: *([^\s|K]*)K"), 1),  # Nanotron
-    _Dialect(re.compile(r"elapsed_time_per_iteration_ms: *([^\s|]*)"), 1e-3),
-    _Dialect(re.compile(r"train_step_timing in s[:=] *(\[[^\]]*\]?|[^\s|\]]*)")),  # NeMo
-    _Dialect(re.compile(r"Step Time ?: *([^\s|]*?) ?s(?![a-z])")),  # Megatron-Bridge
-    _Dialect(re.compile(r"\bstep_time_s *= *([^\s|;)]*)")),
-    _Dialect(re.compile(r"completed step: \d+, seconds: ([^\s|]*)")),  # MaxText
-    _Dialect(re.compile(r"\biter \d+: loss \S+ time ([0-9.]+)ms"), 1e-3),  # nanoGPT
+    # Megatron-LM and GPT-NeoX, then Megatron-DeepSpeed
+    _Dialect("iteration (ms):", re.compile(r"elapsed time per iteration \(ms\): *([^\s|]*)"), 1e-3),
+    _Dialect("iteration (s):", re.compile(r"elapsed time per iteration \(s\): *([^\s|]*)")),
+    _Dialect("iteration_ms:", re.compile(r"elapsed_time_per_iteration_ms: *([^\s|K]*)K"), 1),  # Nanotron
+    _Dialect("iteration_ms:", re.compile(r"elapsed_time_per_iteration_ms: *([^\s|]*)"), 1e-3),
+    _Dialect("train_step_timing", re.compile(r"train_step_timing in s[:=] *(\[[^\]]*\]?|[^\s|\]]*)")),  # NeMo
+    _Dialect("Step Time", re.compile(r"Step Time ?: *([^\s|]*?) ?s(?![a-z])")),  # Megatron-Bridge
+    _Dialect("step_time_s", re.compile(r"\bstep_time_s *= *([^\s|;)]*)")),
+    _Dialect("completed step: ", re.compile(r"completed step: \d+, seconds: ([^\s|]*)")),  # MaxText
+    _Dialect(": loss ", re.compile(r"\biter \d+: loss \S+ time ([0-9.]+)ms"), 1e-3),  # nanoGPT
     _Dialect(
-        re.compile(r"(?<!validate )\bstep: *\d+ loss: .* [tw]ps: ([0-9,]+)"), 1, "token", True
+        "ps: ", re.compile(r"(?<!validate )\bstep: *\d+ loss: .* [tw]ps: ([0-9,]+)"), 1, "token", True
     ),  # torchtitan
-    _Dialect(re.compile(r"CurrSamplesPerSec=([^\s|]*)"), 1, "sample", True),  # DeepSpeed
+    _Dialect(
+        "CurrSamplesPerSec=", re.compile(r"CurrSamplesPerSec=([^\s|]*)"), 1, "sample", True
+    ),  # DeepSpeed
 )
 # tqdm, as Transformers, Accelerate, Lightning and torchtune show it. Other titles are not training.
 _BAR = re.compile(
@@ -48,58 +55,78 @@ _PAUSE = re.compile(
     r"|evaluating\b|running (?:evaluation|validation)|validat(?:ion loss|ion dataloader|e step)"
     r"|'eval_loss'|val loss)"
 )
+# One of these is in every line that gives a step, and one of the next in every line that shows a pause.
+STEP_MARKERS = (*(dialect.marker for dialect in _DIALECTS), "s/it", "it/s")
+PAUSE_MARKERS = ("checkpoint", "saving model to", "evaluati", "validat", "'eval_loss'", "val loss")
+
+
+def is_pause(line: str) -> bool:
+    """Whether a line shows a checkpoint or an evaluation."""
+    return bool(_PAUSE.search(line))
+
+
+def steps_in(number: int, line: str, written: str) -> tuple[Series, list[Step]] | None:
+    """The step on a line, or all those in NeMo's summary of a run. The list is empty if a time is damaged."""
+    if not FORMAT.signature.search(line):
+        return None
+    text = " ".join(line.split())
+    for dialect in _DIALECTS:
+        if dialect.marker in text and (found := dialect.pattern.search(text)):
+            series, times = (dialect.work, 0), _times_s(dialect, found[1])
+            if not times or found[1].startswith("["):
+                return series, [Step(number, None, time_s) for time_s in times]
+            numbers, batch = _NUMBER.findall(text), _BATCH.search(text)
+            step = int(numbers[-1]) if numbers else None
+            return series, [Step(number, step, times[0], time_of_line(written), batch and int(batch[1]))]
+    if (bar := _BAR.search(text)) and (figure := real(bar[3])):
+        time_s = figure if bar[4] == "s/it" else 1 / figure
+        return ("step", int(bar[2])), [Step(number, int(bar[1]), time_s, time_of_line(written))]
+    return None
 
 
 def parse(source: Source) -> Parsed[StepTimes] | None:
-    series: dict[tuple[Work, int], list[Step]] = defaultdict(list)  # by work, and a progress bar's length
-    pauses, warnings = [], []
-    for line, raw in source:
-        if _PAUSE.search(raw):
-            pauses.append(Pause(line))
-        if not FORMAT.signature.search(raw):
+    series: dict[Series, list[Step]] = defaultdict(list)
+    pauses: list[Pause] = []
+    lines, warnings = set(), []
+    later: dict[tuple[int, Series], list[Step]] = {}
+    for number, line in source:
+        if not source.count(number):
             continue
-        text = " ".join(raw.split())
-        for dialect in _DIALECTS:
-            if not (found := dialect.pattern.search(text)):
-                continue
-            own = series[dialect.work, 0]
-            if (times := _times_s(dialect, found[1])) is None:
-                warnings.append((line, "This step's time is not a positive number with a decimal point."))
-            elif not found[1].startswith("["):
-                numbers, batch = _NUMBER.findall(text), _BATCH.search(text)
-                number = int(numbers[-1]) if numbers else None
-                own.append(Step(line, number, times[0], _stamp(source, line), batch and int(batch[1])))
-            elif not own:  # NeMo's summary of the whole run
-                own += [Step(line, None, time_s) for time_s in times]
-            break
-        else:
-            if (bar := _BAR.search(text)) and (figure := real(bar[3])):
-                time_s = figure if bar[4] == "s/it" else 1 / figure
-                series["step", int(bar[2])].append(Step(line, int(bar[1]), time_s, _stamp(source, line)))
+        if is_pause(line):
+            pauses += [Pause(number), *source.repeats.pauses.get(number, ())]
+            lines.update((number, pauses[-1].line))
+        if not (found := steps_in(number, line, source.as_written(number))):
+            continue
+        key, steps = found
+        if not steps:
+            warnings.append((number, "This step's time is not a positive number with a decimal point."))
+        elif len(steps) == 1 or not series[key]:  # a summary adds nothing to the steps before it
+            series[key] += steps
+            later[number, key] = source.repeats.steps.get((number, key), [])
+            lines.add(number)
+    for (_, key), steps in later.items():
+        series[key] += steps
+        lines.update(step.line for step in steps[-1:])
     found_series = [key for key, steps in series.items() if steps]
     # A trainer's own time is better than a rate or a bar. Of several bars, the shorter are evaluations.
     best = min(found_series, key=lambda key: (key[1] > 0, key[0] != "step", -key[1]), default=("step", 0))
-    steps = series[best]
+    steps = sorted(series[best], key=attrgetter("line"))
+    pauses.sort(key=attrgetter("line"))
     if not steps and not any("checkpoint at iteration" in line for line in source.lines):
         return None
-    lines = {one.line for own in series.values() for one in own} | {one.line for one in pauses}
     return Parsed(StepTimes(tuple(steps), best[0], tuple(pauses), is_smoothed=best[1] > 0), lines, warnings)
 
 
-def _times_s(dialect: _Dialect, figure: str) -> list[float] | None:
-    """The times in a figure, or in a list of them. None if any is damaged."""
+def _times_s(dialect: _Dialect, figure: str) -> list[float]:
+    """The times in a figure, or in a list of them. Empty if any is damaged."""
     if figure.startswith("["):
         cells = figure.strip("[]").split(", ") if figure.endswith("]") else [""]
     else:
         cells = [figure.replace(",", "") if dialect.work == "token" else figure.rstrip(",")]
     values = [value for value in map(real, cells) if value]
     if len(values) < len(cells):
-        return None
+        return []
     return [1 / value if dialect.is_rate else value * dialect.scale for value in values]
-
-
-def _stamp(source: Source, line: int) -> Time | None:
-    return time_of_line(source.as_written(line))
 
 
 FORMAT = Format(

@@ -52,6 +52,26 @@ _NO_NEWS = re.compile(
     r"|after attempting to dump debug info, due to (?:collective timeout|ProcessGroupNCCL watchdog hang)"
 )
 _LONGEST_TEXT = 500
+# One of these, digits aside, is in every line that matters.
+MARKERS = (
+    *("ollective operation timeout", "ollective #", "Timeout at collective", "ollectives on ranks", "CCL("),
+    *("ompleted work:", "ompleted NCCL work:", "monitoredBarrier", "got stuck for", "monitor timed out!"),
+    *("recorder dump signal", "global timeout", "our best knowledge"),
+    *("# started ranks:", "# finished ranks:", "] started ", "] finished "),
+    *(
+        "Stack trace of the failed",
+        "First PG on this rank",
+        "dump debug info",
+        "Broadcasting ",
+        "Recorder trace",
+    ),
+    *("Snapshot of ranks", "raised from checkTimeout"),
+)
+
+
+def matters(line: str) -> bool:
+    """Whether `parse` may understand a line."""
+    return any(one.search(line) for one in (FORMAT.signature, _NO_NEWS, _SNAPSHOT_HEADING, _SNAPSHOT_ROW))
 
 
 def parse(source: Source) -> Parsed[JobProgress] | None:

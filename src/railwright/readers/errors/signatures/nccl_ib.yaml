@@ -11,7 +11,7 @@ signatures:
     source: libnccl
   - kind: completion  # the rest of one that a terminal wrapped before its status
     pattern: '^(?:with )?(?:error |status=(?:\w+\()?)?(?P<status>\d+)\)?,? opcode[ =]'
-    after: '(?:(?P<host>[\w.-]+):\d+:\d+ \[.*)?Got completion(?: from peer (?P<peer>[^\s<]+))?.*\Z'
+    after: '(?:(?P<host>[\w.-]+):\d+:\d+ \[.*)?Got completion(?!.*opcode)(?: from peer (?P<peer>[^\s<]+))?.*\Z'
     checked: true
     source: libnccl
   - kind: failover
