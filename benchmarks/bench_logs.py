@@ -72,7 +72,8 @@ def step(number):
     return (
         f"{RANKS - 1}:  [{stamp(number * 1000)[:-4]}] iteration {number:8}/ 9000000 | consumed samples: "
         f"{number * 2048:12} | elapsed time per iteration (ms): {rng.gauss(1000, 5):.1f} | "
-        "learning rate: 3.0E-04 | global batch size:  2048 | lm loss: 2.113E+00 | loss scale: 1.0 | grad norm: 0.412 |\n"
+        "learning rate: 3.0E-04 | global batch size:  2048 | lm loss: 2.113E+00 | "
+        "loss scale: 1.0 | grad norm: 0.412 |\n"
     )
 
 

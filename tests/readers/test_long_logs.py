@@ -46,7 +46,6 @@ def small_chunks(monkeypatch):
     """A few hundred lines are then a long log, in many chunks."""
     monkeypatch.setattr(files, "_BLOCK_BYTES", 1500)
     monkeypatch.setattr(gather, "LONG_BYTES", 2**14)
-    monkeypatch.setattr(sieve, "HEAD_BYTES", 1000)
     monkeypatch.setattr(sieve, "LINES_BEFORE", 40)
 
 
@@ -189,6 +188,17 @@ def test_redraws_of_a_bar_and_a_very_long_line_leave_the_numbers_that_grep_gives
     bar = "".join(f"\r{n // 3}%|##| {n}/300 [00:01<00:02, 1.50s/it]" for n in range(300))
     content = buried(f"{bar}\r\n{'x' * 200_000}\n{FAILED_SEND}")
     assert errors_in(assert_same(content))[0].line == 1503
+
+
+def test_an_error_at_the_end_of_a_very_long_line_is_read():
+    (error,) = errors_in(assert_same(buried("." * 100_000 + "CUDA error: unspecified launch failure\n")))
+    assert error.line == 1501
+
+
+def test_chatter_that_holds_markers_keeps_no_lines():
+    rng = random.Random(0)
+    lines = "".join(f"{chatter(rng, 1).strip()} Used by {chatter(rng, 1)}" for _ in range(2000))
+    assert len(sieved(buried(lines)).numbers) < 500
 
 
 def tarred(content, mode):

@@ -16,7 +16,7 @@ MOST_LOG_MESSAGES = 150_000
 MOST_LOG_EVENTS = 30_000
 # Other tools' output in a log, with the lines around it; more is reported as not read. It takes memory.
 LARGEST_LOG_TABLES_BYTES = 32 * 2**20
-# All files given to a command, unpacked, and of a log only what is kept. A small archive can unpack without end.
+# All files given to a command, unpacked; of a log, what is kept. A small archive can unpack without end.
 LARGEST_TOTAL_BYTES = 2 * 2**30
 # Files given to a command, in folders and archives too. A wrong path can hold a whole disk.
 MOST_FILES = 1_000_000

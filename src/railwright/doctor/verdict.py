@@ -92,6 +92,9 @@ def _doubts(case: Case, coverage: Coverage) -> Iterator[tuple[str, str]]:
     if case.snapshot.unread_wiring:
         conclusion = "No fault was found, but a dump of the wiring is truncated or damaged, and may hide one."
         yield conclusion, "Take the dump again, and give the doctor all of it."
+    if case.snapshot.readings.has_partial_log:
+        conclusion = "No fault was found, but part of a log was not read, and may hide one."
+        yield conclusion, "Give the doctor the rest of that log."
     runs = [one for one in graded_results(case) if one.result.step is not Step.TRAINING]
     if low := [one for one in runs if one.outcome in ("short", "unclear")]:
         worst = min(low, key=lambda one: (one.tuned_gbs is not None, one.share))

@@ -32,7 +32,7 @@ def read_paths(paths: Iterable[PathLike], content: bytes | None = None, *, lenie
     gives nothing is listed in `unread`.
     """
     readings, gathering, paths = Readings(), Gathering(sieves_logs=True), list(paths)
-    passed_over = 0
+    passed_over, has_partial_log = 0, False
     above = _folder_above(paths)  # a date in it is that of a ticket or a project, and not of a reading
     for path in paths:
         before = len(readings.found), len(gathering.unread)
@@ -54,6 +54,7 @@ def read_paths(paths: Iterable[PathLike], content: bytes | None = None, *, lenie
                 readings.skipped.extend(one.skipped)
                 if isinstance(found.text, Excerpt):
                     passed_over += found.text.passed_over
+                    has_partial_log |= bool(found.text.unread)
                     gathering.unread += found.text.unread
                 if not one.found and len(unknown) < _MOST_EXPLAINED:
                     unknown.append(found.text)
@@ -66,7 +67,8 @@ def read_paths(paths: Iterable[PathLike], content: bytes | None = None, *, lenie
         if len(readings.found) == before[0] and not lenient:
             tables = list(filter(None, map(why_no_plan, unknown)))
             raise nothing_read(path, gathering.unread[before[1] :], " ".join(tables[:_MOST_TABLES]))
-    return Readings(_with_collected_times(readings), readings.skipped, gathering.unread, passed_over)
+    timed = _with_collected_times(readings)
+    return Readings(timed, readings.skipped, gathering.unread, passed_over, has_partial_log)
 
 
 def _folder_above(paths: list[PathLike]) -> str:

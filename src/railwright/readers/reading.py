@@ -120,4 +120,5 @@ def _only(source: Source, numbers: set[int]) -> Source:
     """The source with every other line blank, or with no lines if there are no numbers."""
     if not numbers:
         return replace(source, lines=(), numbers=())
-    return replace(source, lines=[line if number in numbers else "" for number, line in source])
+    lines = zip(source.numbers, source.lines, strict=True)  # uncut, as an error may end a very long line
+    return replace(source, lines=[line if number in numbers else "" for number, line in lines])

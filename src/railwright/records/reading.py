@@ -76,13 +76,19 @@ class Readings:
     skipped: list[tuple[str, int, str]] = field(default_factory=list)  # file, line, text
     unread: list[str] = field(default_factory=list)  # why, for each file in a folder that could not be read
     passed_over: int = 0  # more lines that were skipped, in logs too long to list them
+    has_partial_log: bool = False  # some of a long log was not read, and `unread` says why
 
     def followed_by(self, later: "Readings") -> "Readings":
         """These readings and `later`, which count as the later ones unless their times say otherwise."""
         turn = 1 + max((reading.turn for reading in self.found), default=0)
         found = [*self.found, *(replace(reading, turn=turn) for reading in later.found)]
-        passed_over = self.passed_over + later.passed_over
-        return Readings(found, self.skipped + later.skipped, self.unread + later.unread, passed_over)
+        return Readings(
+            found,
+            self.skipped + later.skipped,
+            self.unread + later.unread,
+            self.passed_over + later.passed_over,
+            self.has_partial_log or later.has_partial_log,
+        )
 
     def of(self, kind: type[T]) -> list[Reading[T]]:
         """The readings of one kind of data, in order. Rules ask once for each host, so the answer is kept."""

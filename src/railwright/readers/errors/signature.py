@@ -1,6 +1,7 @@
 """The signatures of error lines: one YAML file for each tool, loaded when a line is first looked up."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -14,6 +15,7 @@ _NO_DIGITS = str.maketrans("", "", "0123456789")
 _CLASS_OR_ESCAPE = re.compile(r"\\(.)|\[\^?\]?(?:\\.|[^\]\\])*\]")
 _GROUP = re.compile(r"\([^()]*\)")
 _NOT_FIXED = re.compile(r".(?:[?*]|\{[\d,]+\})[?+]?|[.+^$\0]")
+_START_CHARACTERS = 4
 _ESCAPED = 0xE000  # a private-use plane, where an escaped character is not taken for an operator
 
 
@@ -97,13 +99,17 @@ def without_digits(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _candidates(shape: str) -> list[Signature]:
-    return [
-        signature
-        for longest, signature in _by_fixed_text()
-        if longest in shape and all(text in shape for text in signature.fixed_texts)
-    ]
+    by_start, signatures = _by_start(), all_signatures()
+    starts = {shape[at : at + _START_CHARACTERS] for at in range(len(shape))} | {""}
+    rows = sorted(row for start in starts & by_start.keys() for row in by_start[start])
+    return [signatures[row] for row in rows if all(map(shape.__contains__, signatures[row].fixed_texts))]
 
 
 @cache
-def _by_fixed_text() -> list[tuple[str, Signature]]:
-    return [(signature.fixed_texts[0], signature) for signature in all_signatures()]
+def _by_start() -> dict[str, list[int]]:
+    """The signatures' positions, by the start of their longest fixed text. That is empty if it is short."""
+    rows = defaultdict(list)
+    for row, signature in enumerate(all_signatures()):
+        start = signature.fixed_texts[0][:_START_CHARACTERS]
+        rows[start if len(start) == _START_CHARACTERS else ""].append(row)
+    return dict(rows)

@@ -48,7 +48,10 @@ _BAR = re.compile(
     r"(?:^|\} ?|(?:Epoch|Steps?|[Tt]rain\w*|Loss)\b[^%]{0,60}: )\d{1,3}%\|[^|]*\| (\d{1,12})/(\d{1,12}) "
     r"\[[0-9:]+<[^,\]]*, ([0-9.]+) ?(s/it|it/s)"
 )
-_NUMBER = re.compile(r"\b(?:iteration|iter|global_step|step)[ :=]+([0-9]{1,12})(?![0-9.])")
+# Each word's boundary is checked after its first letter, which makes the search quick.
+_NUMBER = re.compile(
+    r"(?:i(?<!\wi)ter(?:ation)?|g(?<!\wg)lobal_step|s(?<!\ws)tep)[ :=]+([0-9]{1,12})(?![0-9.])"
+)
 _BATCH = re.compile(r"global[ _]batch[ _]size: ([0-9]{1,12})(?![0-9.])")
 _PAUSE = re.compile(
     r"(?i)\b(?:sav(?:ing|ed) (?:\w+ ){0,3}checkpoint|checkpoint (?:\w+ ){0,2}saved|saving model to"

@@ -31,7 +31,7 @@ LAUNCHER = 1 << 9
 PROMPT = 1 << 10
 TABLE = 1 << 11  # of another tool's output, which is kept with the lines around it
 
-HEAD_BYTES = 2**16  # of a file, which tell whether it is a log. They are all kept.
+_HEAD_BYTES = 2**16  # of a file, which tell whether it is a log
 
 # One is in the `after` pattern of every signature that has one.
 OPENERS = (
@@ -74,7 +74,8 @@ _TABLES = (
     "node_infiniband_", "infiniband_switch_", "DCGM_FI_", "_guid", "_GUID", "JOBID", "NODELIST", "HOSTNAMES",
     "JobId=", "NodeName=", '"apiVersion"', "READY  ", " ROLES ",
 )  # fmt: skip
-_COMMON = ("NCCL ", "WARNING")  # in too many lines to mark an error
+# These are in so many lines that a signature's next longest text marks it better.
+_COMMON = ("NCCL ", "WARNING", " socket ", " failed", " failed: ", " error ")
 _SIEVED = (
     *(nccl_log.FORMAT, step_times.FORMAT, watchdog.FORMAT, launchers.FORMAT),
     *(kernel_log.FORMAT, errors.FORMAT),
@@ -130,7 +131,7 @@ def is_log(start: bytes, name: str) -> bool:
     if start.startswith(ZIP_MAGIC):
         return False
     try:
-        head = decode_output(start[:HEAD_BYTES], name).content
+        head = decode_output(start[:_HEAD_BYTES], name).content
     except RailwrightError:
         return False
     is_in_lines = "\n" in head or (b"\n" in start and not head.lstrip().startswith("{"))

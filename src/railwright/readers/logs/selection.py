@@ -157,8 +157,7 @@ class Selection:
 
     def _ask_parsers(self, text: str, kind: int, above: Passage, is_channel: bool) -> _Group | None:
         rank, message = self._split(text)
-        message = message[:LONGEST_LINE]
-        nccl = nccl_log.message_keys(message) if kind & (NCCL | NCCL_RECORD) else ()
+        nccl = nccl_log.message_keys(message[:LONGEST_LINE]) if kind & (NCCL | NCCL_RECORD) else ()
         errors: tuple[Hashable, ...] = ()
         if kind & ERROR and (above or may_be_error(without_digits(message))):
             lines = [*(self._split(one)[1] for _, _, one in above), message]

@@ -14,7 +14,6 @@ from railwright.readers.errors.signature import without_digits
 from railwright.readers.format import LONGEST_ROW, Excerpt
 from railwright.readers.logs.markers import (
     FILLED,
-    HEAD_BYTES,
     NCCL,
     NCCL_RECORD,
     OPENER,
@@ -67,7 +66,6 @@ class _Sieve:
         self.numbers: list[int] = []
         self.kinds: Kinds = np.zeros(0, np.uint16)
         self.position = 0  # of the first of those lines, among all
-        self.head_lines = 0
         self.filled = 0
         self.table_lines_left = 0
         self.table_bytes = 0
@@ -76,8 +74,6 @@ class _Sieve:
         self.tables: set[str] = set()  # the wordings that a parser understood
 
     def add(self, text: Text) -> None:
-        if not self.head_lines:
-            self.head_lines = max(SAMPLE_LINES, text.content.count("\n", 0, HEAD_BYTES))
         self.lines += text.content.split("\n")
         self.numbers += text.numbers
         self.kinds = np.concatenate((self.kinds, kinds_of_lines(text.content)))
@@ -99,7 +95,7 @@ class _Sieve:
         selection = self.selection = self.selection or Selection(self.name, prefix_pattern(self.lines))
         count = len(is_kept)
         kinds = self.kinds[:count]
-        is_kept[: max(0, self.head_lines - self.position)] = True
+        is_kept[: max(0, SAMPLE_LINES - self.position)] = True
         if selection.follows_ranks(self.position) or (kinds & OPENER).any():
             rows = np.arange(count)
         else:
