@@ -1,5 +1,6 @@
 """When the network is called fine, and which job and routing an impact refers to."""
 
+import gzip
 import json
 import random
 
@@ -72,6 +73,12 @@ def test_strict_sets_the_exit_code(tmp_path):
         CliRunner().invoke(main, ["doctor", folder, "--json", *more]) for more in ([], ["--strict"])
     )
     assert (lenient.exit_code, strict.exit_code, json.loads(strict.stdout)["passed"]) == (0, 1, False)
+
+
+def test_a_log_that_is_read_in_part_is_no_pass(write):
+    log = gzip.compress((o.all_reduce(FOUR, 350) + "loaded a shard of the data set\n" * 100_000).encode())
+    assert rw.diagnose(write(log), node="dgx-h100").verdict == "fine"
+    assert rw.diagnose(write(log[:-20]), node="dgx-h100").verdict == "cannot-tell"
 
 
 def test_every_host_of_the_job_must_be_tested(diagnose):

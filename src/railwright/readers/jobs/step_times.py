@@ -90,7 +90,8 @@ def steps_in(number: int, line: str, written: str) -> tuple[Series, list[Step]] 
 def parse(source: Source) -> Parsed[StepTimes] | None:
     series: dict[Series, list[Step]] = defaultdict(list)
     pauses: list[Pause] = []
-    lines, warnings = set(), []
+    lines: set[int] = set()
+    warnings = []
     later: dict[tuple[int, Series], list[Step]] = {}
     for number, line in source:
         if not source.count(number):

@@ -244,7 +244,7 @@ class Selection:
         for _, number, _ in lines:
             if (count := by_number.get(number, 0)) != 1:
                 self._repeats.counts[number] = count
-        recorded = sum(map(len, (*self._steps.values(), *self._pauses.values())))
+        recorded = sum(map(len, self._steps.values())) + sum(map(len, self._pauses.values()))
         accounted = recorded + sum(count for line, count in counts.items() if line[2].strip())
         return Excerpt(
             self._name,

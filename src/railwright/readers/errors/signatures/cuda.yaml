@@ -72,7 +72,8 @@ signatures:
       - 'No CUDA GPUs are available'
       - 'Found no NVIDIA driver on your system'
       - 'only supported with GPUs, no GPUs found'
-      - 'CUDA (?:driver initialization failed|unknown error - this may be)'
+      - 'CUDA driver initialization failed'
+      - 'CUDA unknown error - this may be'
     meaning: The process could not open any GPU.
     test: Run `nvidia-smi -L; echo $CUDA_VISIBLE_DEVICES` inside the job, and `nvidia-smi -L` on the host.
     checked: true
