@@ -63,7 +63,7 @@ class Simulation:
         self.links["capacity"], self.links["slack"] = capacity, isolated * _ISOLATED_SLACK
         self.links["begin"] = self.links["end"] = np.cumsum(crossings) - crossings
         self.state = np.zeros(1, _STATE)
-        self._arguments = (
+        self._arguments: tuple[Any, ...] = (
             (first, entry_links, contended.entry_shares),
             (sizes, starts, np.argsort(starts, kind="stable")),
             (np.empty(entries, np.uint32), np.empty(entries)),
@@ -88,8 +88,15 @@ class Simulation:
 
     def run(self, work: int) -> None:
         """Go on until all flows have finished, or this much more work is done."""
-        state = self.state, self.flows, self.links, self.duration, self.held_for
-        _run(self.work + work, *state, *self._arguments)
+        _run(
+            self.work + work,
+            self.state,
+            self.flows,
+            self.links,
+            self.duration,
+            self.held_for,
+            *self._arguments,
+        )
 
 
 def _heap(room: int, items: int) -> Heap:
@@ -101,12 +108,8 @@ def _sift(
     keys: Floats, items: Ints, slots: Ints, base: int, size: int, slot: int, item: int, key: float
 ) -> None:
     """Put an item into the binary heap at `base` through a vacant slot. `slots` lets its key be changed."""
-    one, here, end, root = (
-        np.uint64(1),
-        np.uint64(slot),
-        np.uint64(size),
-        np.uint64(base),
-    )  # unsigned is faster
+    # Unsigned indices spare Numba's test for negative ones.
+    one, here, end, root = np.uint64(1), np.uint64(slot), np.uint64(size), np.uint64(base)
     while here > 0:
         parent = (here - one) >> one
         if keys[root + parent] <= key:

@@ -10,6 +10,7 @@ from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any, TypeAlias
+from urllib.parse import quote
 
 import jinja2
 import numpy as np
@@ -18,13 +19,28 @@ from markupsafe import Markup
 from railwright.base.files import PathLike
 from railwright.base.outputs import writing
 
-Cell: TypeAlias = str | int | float | None
-
 _DASH = "\N{EN DASH}"
 _FIGURE = re.compile(r"[-+~$\N{ALMOST EQUAL TO} ]*[\d,]*\.?\d+ ?(?:%|[a-zA-Z/]{1,4})?|included|no price")
 _CODE = re.compile(r"`([^`]+)`")
 _SCRIPTS = {"map": ("map_model.js", "map_stage.js", "map_panel.js", "map.js"), "floor": ("floor.js",)}
 _TEMPLATES = ("hovertemplate", "texttemplate")
+
+
+@dataclass(frozen=True)
+class Link:
+    """A link to a place on the same page: a part's anchor, or a view of a viewer."""
+
+    text: str
+    anchor: str
+
+
+def view_link(text: str, viewer: str, name: str) -> Link:
+    """A link that opens `name` in the map or the floor plan, as their search boxes do."""
+    return Link(text, f"{viewer}={quote(name, safe=':')}")
+
+
+Text: TypeAlias = str | Link | tuple[str | Link, ...]
+Cell: TypeAlias = Text | int | float | None
 
 
 @dataclass(frozen=True)
@@ -62,12 +78,12 @@ class Section:
     """
 
     heading: str
-    paragraphs: Sequence[str] = ()
+    paragraphs: Sequence[Text] = ()
     figure: dict[str, Any] | None = None
     table: Table | None = None
     tiles: Sequence[Tile] = ()
-    fields: Sequence[tuple[str, str]] = ()  # an empty label continues the last; empty text is left out
-    items: Sequence[str] = ()
+    fields: Sequence[tuple[str, Text]] = ()  # an empty label continues the last; empty text is left out
+    items: Sequence[Text] = ()
     viewer: Viewer | None = None
     parts: Sequence["Section"] = ()
     folded: bool = False  # a part that opens on a click
@@ -124,8 +140,12 @@ def _plotly() -> Markup:
     return Markup(source.replace("</script", r"<\/script"))
 
 
-def _prose(text: str) -> Markup:
+def _prose(text: Text) -> Markup:
     """Text between backticks is a command, and is set as one."""
+    if isinstance(text, tuple):
+        return Markup().join(map(_prose, text))
+    if isinstance(text, Link):
+        return Markup('<a href="#{}">{}</a>').format(text.anchor, text.text)
     pieces = enumerate(_CODE.split(text))
     return Markup().join(Markup("<code>{}</code>").format(piece) if i % 2 else piece for i, piece in pieces)
 
@@ -133,6 +153,8 @@ def _prose(text: str) -> Markup:
 def _cell(value: Cell) -> str:
     if isinstance(value, str):
         return value
+    if isinstance(value, Link | tuple):
+        return _prose(value)
     if value is None or not math.isfinite(value):
         return _DASH
     if isinstance(value, bool):
