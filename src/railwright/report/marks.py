@@ -33,6 +33,8 @@ class Mark:
     hosts: Sequence[int] = ()
     devices: Sequence[int] = ()
     anchor: str = ""  # of the part of the page that says more
+    # The two ends, as DEVICE:PORT, of each planned cable that is missing or goes elsewhere.
+    planned: Sequence[tuple[str, str]] = ()
 
 
 def marks_on(
