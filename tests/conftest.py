@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from support.browser import browser, visit  # noqa: F401
 
 from railwright.cli.main import main
 

@@ -1,45 +1,12 @@
 """The pages in headless Chromium. Every test also fails on a console error or a request."""
 
-import os
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support.clusters import pod
-from support.tools import require_tools
 
 import railwright as rw
 from railwright.report.page import Section, Table, write_page
 from railwright.report.report import write_report
-
-FLAGS = "gpu quic background-networking component-update sync"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    [chromium] = require_tools("chromium")
-    flags = ["--no-first-run", *(f"--disable-{flag}" for flag in FLAGS.split())]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=flags, chromium_sandbox=os.geteuid() != 0
-        )
-
-
-@pytest.fixture
-def visit(browser):
-    pages, trouble = [], []
-
-    def visit(path, **options):
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", trouble.append)
-        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-        page.on("request", lambda request: request.url != path.as_uri() and trouble.append(request.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert not trouble
 
 
 @pytest.fixture(scope="module")

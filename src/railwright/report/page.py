@@ -49,6 +49,7 @@ class Table:
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    total: Sequence[Cell] = ()  # a last row, which is not sorted or filtered
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class Section:
     tone: str = ""  # as a tile's; it sets a part off as a card
     badges: Sequence[str] = ()
     anchor: str = ""  # a part's id, for links to it
+    lead: Text = ""  # the answer: an opening sentence, set large
 
     def walk(self) -> Iterator["Section"]:
         yield self
