@@ -10,8 +10,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+import textwrap
 import time
-from itertools import takewhile
+from collections import Counter
+from itertools import chain, takewhile
 from pathlib import Path
 
 import click
@@ -238,14 +240,52 @@ def test_the_files_and_tests_named_for_extending_exist():
         assert (ROOT / name).exists() or (ROOT / "src/railwright" / name).exists(), name
 
 
+def options_of(context):
+    """The name and the help of each of a command's options."""
+    options = [param for param in context.command.params if isinstance(param, click.Option)]
+    return [record for option in options if (record := option.get_help_record(context))]
+
+
+def shared_options(contexts):
+    """The options that three or more commands have alike, in the order of the command that has most."""
+    by_command = sorted(map(options_of, contexts), key=len, reverse=True)
+    common = [option for option, count in Counter(chain(*by_command)).items() if count >= 3]
+    return [option for option in common if "--output" not in option[0]]  # which means many things
+
+
+def command_entry(context, shared):
+    """A command's help, in which the shared options are only named."""
+    command, options, text = context.command, options_of(context), context.make_formatter()
+    text.write_usage(context.command_path, " ".join(command.collect_usage_pieces(context)[1:]), prefix="")
+    command.format_help_text(context, text)
+    if own := [option for option in options if option not in shared]:
+        text.write_paragraph()
+        with text.indentation():
+            text.write_dl(own)
+    command.format_epilog(context, text)
+    entry = f"### {context.info_name}\n\n```\n{text.getvalue().rstrip()}\n```\n"
+    if names := [re.search(r"--[\w-]+", option[0])[0] for option in options if option in shared]:
+        entry += "\n" + textwrap.fill(
+            f"[Shared](#shared-options): `{'`, `'.join(names)}`.", 120, break_on_hyphens=False
+        )
+    return entry.rstrip() + "\n"
+
+
 def commands_page():
     names = main.list_commands(click.Context(main))
-    pieces = [COMMANDS.read_text().partition(GENERATED)[0] + GENERATED, "## The commands\n"]
-    pieces.append(",\n".join(f"[{name}](#{name})" for name in names) + ".\n")
-    for name in names:
-        text = context_of(name, resilient_parsing=True, help_option_names=[]).get_help()
-        pieces.append(f"### {name}\n\n```\n{text}\n```\n")
-    return "\n".join(pieces)
+    contexts = [context_of(name, resilient_parsing=True, help_option_names=[]) for name in names]
+    shared = shared_options(contexts)
+    text = contexts[0].make_formatter()
+    text.write_dl(shared)
+    return "\n".join(
+        [
+            COMMANDS.read_text().partition(GENERATED)[0] + GENERATED,
+            f"## Shared options\n\n```\n{text.getvalue()}```\n",
+            "## The commands\n",
+            ",\n".join(f"[{name}](#{name})" for name in names) + ".\n",
+            *(command_entry(context, shared) for context in contexts),
+        ]
+    )
 
 
 def test_the_commands_page_is_current():
@@ -258,14 +298,14 @@ def limits_page():
     for comment, name in re.findall(
         r"^((?:# .*\n)+)(\w+) = ", Path(limits.__file__).read_text(), re.MULTILINE
     ):
-        what, _, why = " ".join(line[2:] for line in comment.splitlines()).partition(". ")
+        what = " ".join(line[2:] for line in comment.splitlines()).partition(". ")[0]
         value, unit = getattr(limits, name), ""
         if name.endswith("_BYTES"):
             power = (value.bit_length() - 1) // 10
             value, unit = value / 1024**power, f" {' KMGTP'[power]}iB"
-        rows.append(f"| {what} | {value:,.10g}{unit} | {why} |\n")
+        rows.append(f"| {what} | {value:,.10g}{unit} |\n")
     assert len(rows) == sum(map(str.isupper, vars(limits))), "each limit needs a comment"
-    return "".join(LIMITS.read_text().partition("|---|---|---|\n")[:2]) + "".join(rows)
+    return "".join(LIMITS.read_text().partition("|---|---|\n")[:2]) + "".join(rows)
 
 
 def test_the_limits_page_is_current():
