@@ -20,6 +20,10 @@ class NoteCode(StrEnum):
     BILL_SCOPE = "bill-scope"  # what a bill adds to the network's cost, or leaves out
     NO_ROUTE = "no-route"  # why a job cannot run
     LIMITING_LINK = "limiting-link"
+    WARNING = "warning"  # any other reason not to trust the answer, or not to act on it as it stands
+
+
+_WARNINGS = (NoteCode.WARNING, NoteCode.TRUNCATED_DUMP, NoteCode.CONFLICTING_DUMPS)
 
 
 class Note(str):
@@ -36,6 +40,21 @@ class Note(str):
 def code_of(note: str) -> NoteCode | None:
     """A note's code. Plain text has none."""
     return note.code if isinstance(note, Note) else None
+
+
+def warning(text: str) -> Note:
+    """A note that changes whether the answer can be trusted or acted on."""
+    return Note(text, NoteCode.WARNING)
+
+
+def is_warning(note: str) -> bool:
+    """Whether a note is decisive, and not a routine assumption."""
+    return code_of(note) in _WARNINGS
+
+
+def reworded(note: str, text: str) -> Note:
+    """Other text, with a note's code."""
+    return Note(text, code_of(note))
 
 
 def with_code(notes: Iterable[str], *codes: NoteCode) -> list[str]:

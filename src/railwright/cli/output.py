@@ -1,4 +1,7 @@
-"""Plain terminal output that stays readable in a pipe or a ticket."""
+"""Plain terminal output that stays readable in a pipe or a ticket.
+
+A command prints its answer, then `print_warnings`, then the detail, and last `print_routine`.
+"""
 
 import json
 import shutil
@@ -10,6 +13,7 @@ from typing import TypeVar
 
 import click
 
+from railwright.base.notes import is_warning
 from railwright.base.result import Result
 
 _NARROWEST, _WIDEST = 30, 110
@@ -37,10 +41,10 @@ def _width() -> int | None:
     return max(_NARROWEST, shutil.get_terminal_size().columns) if sys.stdout.isatty() else None
 
 
-def print_wrapped(text: str, first: str = "", rest: str = "") -> None:
+def print_wrapped(text: str, first: str = "", rest: str = "", *, dim: bool = False) -> None:
     """Print a paragraph, with `first` before its first line and `rest` before the others."""
     if not (width := _width()):
-        click.echo(first + text)
+        click.secho(first + text, dim=dim or None)
         return
     rest = rest or " " * len(first)
     if 2 * len(rest) > width:  # a wide label gets a line of its own
@@ -50,7 +54,7 @@ def print_wrapped(text: str, first: str = "", rest: str = "") -> None:
     lines = textwrap.wrap(
         text, min(width, _WIDEST), initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )
-    click.echo("\n".join(lines or [first]) + ("\n" if text.endswith("\n") else ""))
+    click.secho("\n".join(lines or [first]) + ("\n" if text.endswith("\n") else ""), dim=dim or None)
 
 
 def print_heading(text: str) -> None:
@@ -79,6 +83,22 @@ def print_list(heading: str, sentences: Iterable[str]) -> None:
         print_heading(heading)
         for sentence in sentences:
             print_wrapped(sentence, first="  - ")
+
+
+def print_warnings(notes: Iterable[str], *others: str) -> None:
+    """Print the notes that `base.notes` marks as warnings, after any `others`, each once."""
+    if warnings := dict.fromkeys((*others, *filter(is_warning, notes))):
+        click.secho("\nWarnings", bold=True, fg="yellow")
+        for text in warnings:
+            print_wrapped(text, first="  - ")
+
+
+def print_routine(heading: str, notes: Iterable[str]) -> None:
+    """Print the closing block: the notes that are not warnings, dimmed, each once."""
+    if routine := dict.fromkeys(note for note in notes if not is_warning(note)):
+        click.secho(f"\n{heading}", dim=True)
+        for text in routine:
+            print_wrapped(text, first="  - ", dim=True)
 
 
 def print_columns(header: Sequence[str], rows: Sequence[Sequence[str]], text: int = 1) -> None:
