@@ -68,7 +68,7 @@ def diagnosis(hosts):
     return seconds, size_mb
 
 
-diagnosis(40)  # compiles the kernels
+diagnosis(300)  # compiles the kernels, some of which only a fabric of three tiers needs
 (small_s, _), (large_s, large_mb) = diagnosis(HOSTS // 10), diagnosis(HOSTS)
 report(
     [

@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import pytest
-from support.dumps import rail_tree
 from support.paths import ROOT
 
 HEAVY = {"scipy", "numba", "pandas", "httpx", "jinja2", "plotly", "loky", "xlsxwriter"}
@@ -21,8 +20,11 @@ def test_a_small_spec_needs_no_heavy_module(command, spec):
     assert imported & HEAVY == set()
 
 
-def test_a_plain_dump_needs_no_other_family_of_parsers(write):
-    arguments = ["-X", "importtime", "-m", "railwright", "show", write(rail_tree().text())]
+@pytest.mark.parametrize("gpus", [64, 8192])
+def test_a_plain_dump_needs_no_other_family_of_parsers(gpus, cli, write, tmp_path):
+    dump = tmp_path / "dump.txt"
+    cli("export", write(f"{{node: dgx-h100, gpus: {gpus}}}"), "-f", "ibnetdiscover", "-o", dump)
+    arguments = ["-X", "importtime", "-m", "railwright", "show", dump]
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "railwright.readers.wiring" in imported

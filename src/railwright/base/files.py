@@ -232,7 +232,8 @@ def _refuse_containers(content: bytes, name: str) -> None:
 
 def _cleaned(text: str, name: str) -> Text:
     """The text without the characters that terminals, editors and web pages add."""
-    text = _TERMINAL_ESCAPE.sub("", text)
+    if "\x1b" in text:
+        text = _TERMINAL_ESCAPE.sub("", text)
     sample = text[:_SAMPLE_CHARACTERS]
     if len(_CONTROL.findall(sample)) > max(1, _BINARY_SHARE * len(sample)):
         raise _not_text(name)

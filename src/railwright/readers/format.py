@@ -1,7 +1,8 @@
 """What a parser is given, and what it gives back."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -39,6 +40,18 @@ class Excerpt(Text):
 
 
 @dataclass(frozen=True)
+class FileLines:
+    """All the lines of a file, with their prefixes."""
+
+    numbers: Sequence[int]  # rising. A line that was redrawn has several states under one number.
+    lines: Sequence[str]
+
+    def at(self, number: int) -> str:
+        """The last state of the line of that number."""
+        return self.lines[bisect_right(self.numbers, number) - 1]
+
+
+@dataclass(frozen=True)
 class Source:
     """One host's output between two prompts, decoded, and without the prefixes that launchers add.
 
@@ -50,12 +63,12 @@ class Source:
     numbers: Sequence[int]  # of those lines in the file, from 1
     host: str = ""  # as a prefix, a folder or a prompt names it
     command: str = ""  # as typed at the prompt before it
-    file_lines: Mapping[int, str] = field(default_factory=dict)  # all the file's lines, with their prefixes
+    file_lines: FileLines | None = None
     repeats: Repeats = field(default_factory=Repeats)
 
     def as_written(self, number: int) -> str:
         """The line of that number with its prefixes, which may give its time or its rank."""
-        return self.file_lines[number][:LONGEST_LINE] if self.file_lines else ""
+        return self.file_lines.at(number)[:LONGEST_LINE] if self.file_lines else ""
 
     def count(self, number: int) -> int:
         """How many lines of the file the line of that number stands for."""

@@ -44,7 +44,6 @@ from railwright.base.limits import (
 from railwright.base.progress import in_bytes
 from railwright.base.sheet_reader.workbook import is_workbook, workbook_tabs
 from railwright.readers.format import Excerpt
-from railwright.readers.logs.markers import is_log
 from railwright.readers.own_outputs import is_evidence, is_own_report
 from railwright.readers.pickles import is_pickle, pickle_as_text
 from railwright.readers.plans.sheet import is_plan
@@ -66,6 +65,7 @@ _DAMAGE = (
     RuntimeError,
 )
 _LONGEST_TAR_PADDING = 2**20
+_DUMP_HEADER = b"#\n# Topology file: "
 _NUMBERED = re.compile(r"[A-Za-z]\D*\d.*|\d+(?:\.\d+){3}")  # as machines are named, or by their address
 _CLUTTER = re.compile(r"(?:^|/)(?:\.[^/.]|__MACOSX/|~\$|Thumbs\.db$)")
 
@@ -155,7 +155,7 @@ class Gathering:
             content = head
         elif is_archive(head) and not head.startswith(ZIP_MAGIC):
             return self._archive(name, cast("IO[bytes]", BlockFile(blocks)), head, depth)
-        elif self.sieves_logs and not is_own_report(head) and is_log(head, name):
+        elif self.sieves_logs and _is_log(head, name):
             from railwright.readers.logs.sieve import sieve  # Numba is slow to import
 
             content = sieve(_within_limit(blocks, name), name)
@@ -283,6 +283,14 @@ class _StrictHeader(tarfile.TarInfo):
             if buf != bytes(tarfile.BLOCKSIZE):
                 raise EOFError from None
             raise
+
+
+def _is_log(start: bytes, name: str) -> bool:
+    if is_own_report(start) or start.startswith(_DUMP_HEADER):
+        return False
+    from railwright.readers.logs.markers import is_log  # imports every parser, which a dump does not need
+
+    return is_log(start, name)
 
 
 def _within_limit(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from railwright.base.errors import RailwrightError, at
 from railwright.base.files import Text
 from railwright.base.hostlist import name_shape
 from railwright.base.limits import MOST_REPEATED_LINES
-from railwright.readers.format import LONGEST_ROW, Excerpt, Repeats, Source
+from railwright.readers.format import LONGEST_ROW, Excerpt, FileLines, Repeats, Source
 from railwright.readers.prefixes import LABEL, MAYBE_TAGS, TAG, is_host
 
 SAMPLE_LINES = 400
@@ -68,7 +68,7 @@ def split(text: Text, host: str = "") -> list[Source]:
     written = text.content.split("\n")
     content, lines = _unwrapped(text.content, written)
     numbers = text.numbers or range(1, len(lines) + 1)
-    file_lines = dict(zip(numbers, written, strict=True))  # of a line that was redrawn, its last state
+    file_lines = FileLines(numbers, written)
     repeats = text.repeats if isinstance(text, Excerpt) else Repeats()
     starts = [(0, host, "")]  # the first line of each part, its host and its command
     separators: set[int] = set()

@@ -20,20 +20,18 @@ def kinds_of_lines(text: str) -> Kinds:
     """For each line, the bits of all the markers in it."""
     data = np.frombuffer(f"{text}\n".encode(), np.uint8)
     kinds = np.zeros(np.count_nonzero(data == _NEWLINE), np.uint16)
-    _scan(data, *_automaton(), kinds)
-    return kinds | (np.maximum.reduceat(data, _line_starts(data)) > _SPACE) * np.uint16(FILLED)
-
-
-def _line_starts(data: NDArray[np.uint8]) -> NDArray[np.intp]:
-    return np.concatenate(([0], np.flatnonzero(data == _NEWLINE)[:-1] + 1))
+    _scan(data, *_automaton(), FILLED, kinds)
+    return kinds
 
 
 @kernel
-def _scan(data: NDArray[np.uint8], moves: NDArray[np.uint16], found: Kinds, kinds: Kinds) -> None:
+def _scan(
+    data: NDArray[np.uint8], moves: NDArray[np.uint16], found: Kinds, filled: int, kinds: Kinds
+) -> None:
     state, line, kind = np.uint16(0), 0, np.uint16(0)
     for byte in data:
         state = moves[state, byte]
-        kind |= found[state]
+        kind |= found[state] | np.uint16(filled if byte > _SPACE else 0)
         if byte == _NEWLINE:
             kinds[line] = kind
             line, kind = line + 1, np.uint16(0)

@@ -10,7 +10,7 @@ from railwright.base.errors import counted
 from railwright.base.limits import LONGEST_LINE, MOST_LOG_EVENTS, MOST_LOG_MESSAGES, MOST_LOG_STEPS
 from railwright.readers.errors.lines import LAST_ERROR, LINES_ABOVE, error_keys, may_be_error
 from railwright.readers.errors.signature import without_digits
-from railwright.readers.format import LONGEST_ROW, Excerpt, Repeats, Source
+from railwright.readers.format import LONGEST_ROW, Excerpt, FileLines, Repeats, Source
 from railwright.readers.hosts import kernel_log
 from railwright.readers.jobs import launchers, nccl_log, step_times, watchdog
 from railwright.readers.logs.markers import (
@@ -161,7 +161,9 @@ class Selection:
         errors: tuple[Hashable, ...] = ()
         if kind & ERROR and (above or may_be_error(without_digits(message))):
             lines = [*(self._split(one)[1] for _, _, one in above), message]
-            errors = error_keys(Source(self._name, lines, [0] * len(lines), file_lines={0: text}))
+            errors = error_keys(
+                Source(self._name, lines, [0] * len(lines), file_lines=FileLines([0], [text]))
+            )
         is_event = bool(
             (kind & WATCHDOG and watchdog.matters(message))
             or (kind & LAUNCHER and launchers.matters(message))
