@@ -1,4 +1,9 @@
-"""Communication beside compute: what is hidden, what is waited for, and what competes for a link."""
+"""Communication beside compute: what is hidden, what is waited for, and what competes for a link.
+
+The delay from a shared link is charged to the overlapped kind. For example, a layer computes for 8 ms and
+waits 2 ms for its experts' all-to-all. Gathering weights for 5 ms over the same NICs meets half of that wait,
+and adds 1 ms.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

@@ -1,4 +1,17 @@
-"""One training step: compute, the communication that it cannot hide, and the pipeline's bubble."""
+"""One training step: compute, the communication that it cannot hide, and the pipeline's bubble.
+
+| Kind | Sends | Hidden behind |
+|---|---|---|
+| Tensor | Two sums per layer in each pass | The matmuls with `tp_overlap`; otherwise only one backward sum |
+| Context | Keys and values, round a ring | Attention |
+| Expert | Two all-to-alls per layer in each pass | The layer, with `ep_overlap` |
+| Pipeline | Activations and their gradients | The stage, if interleaved |
+| Data, ZeRO 0 and 1 | Gradients and weights, once per step | The last backward pass and the first forward |
+| Data, ZeRO 2 and 3 | Gradients per micro-batch; under 3, also weights in each pass | The layer |
+| Data, with `dp_shard` | Also each shard's gradients between its copies | The last backward pass |
+
+All are 16-bit, except with `fp32_gradients`. Stragglers are the expected wait for the slowest replica.
+"""
 
 from dataclasses import dataclass
 from math import ceil

@@ -1,4 +1,7 @@
-"""The algorithms by name, and which of them a job can run."""
+"""The algorithms by name, and which of them a job can run.
+
+NVLS needs Hopper or later, and two NICs in each domain. SHARP serves all-reduces within one subnet.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""The network between the nodes and their storage: a fat-tree that is sized from the storage's bandwidth."""
+"""The network between the nodes and their storage: a fat-tree that is sized from the storage's bandwidth.
+
+A node gets the fewest links that carry the bandwidth, up to one for each of its frontend NICs. A leaf has as
+many uplinks as the storage has links, up to half of its ports. So the nodes of one leaf can use all of the
+storage, or all of their own links.
+"""
 
 from collections import Counter
 from fractions import Fraction

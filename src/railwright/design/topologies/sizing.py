@@ -1,4 +1,10 @@
-"""How many switches a fat-tree takes, and how a leaf's ports are divided between nodes and spines."""
+"""How many switches a fat-tree takes, and how a leaf's ports are divided between nodes and spines.
+
+With switches of k ports, two tiers hold k leaves. A partly filled group gets all its leaves and uplinks, and
+the spines are the smallest divisor of a leaf's uplinks that gives enough ports. Three tiers hold k²/2 leaves:
+a pod of k/2 leaves has a spine for each uplink, and the same spine of every pod shares a set of cores, sized
+by the same rule. Under `fewest`, leaves may be partly filled, and all spines share all cores.
+"""
 
 import math
 from collections.abc import Callable, Iterator

@@ -1,4 +1,9 @@
-"""An engine by name, or the one that suits the wiring, with the reason."""
+"""An engine by name, or the one that suits the wiring, with the reason.
+
+`auto` takes `sites` if long-haul links join every two sites, and `fat-tree` for a clean tree. It then tries
+`dor` and `dragonfly`, then `fat-tree` if most cables join two tiers, and otherwise `updn`. A single line or
+ring gets `updn`, which needs no second virtual lane.
+"""
 
 from contextlib import suppress
 
