@@ -1,7 +1,4 @@
-"""The algorithms by name, and which of them a job can run.
-
-NVLS needs Hopper or later, and two NICs in each domain. SHARP serves all-reduces within one subnet.
-"""
+"""The algorithms by name, and which of them a job can run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
