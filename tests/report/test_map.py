@@ -60,7 +60,7 @@ def cell(page, name, viewer="map"):
 def test_clicks_open_a_pod_a_switch_and_a_port(visit, design):
     page = visit(design)
     panel = page.locator("#map aside")
-    assert page.locator(".chart .main-svg:first-child").count() == page.locator(".chart").count() == 4
+    expect(page.locator(".chart .main-svg:first-child")).to_have_count(4, timeout=30_000)
     assert page.locator("#map .stage [data-fault=error]").count() == 1
     expect(cell(page, "gpu135")).to_have_attribute("data-limit", "")
     page.get_by_label("Open Pod 2").click()
@@ -116,7 +116,13 @@ def test_markup_in_names_stays_text(visit, tmp_path):
     cell(page, MARKUP).click()
     cell(page, "n3").hover()
     cell(page, MARKUP).hover()
-    for part in ("#map .tooltip", "#map aside h4", "#map .stage", "#finding-1", "#section-1"):
+    for part in (
+        "#map .tooltip",
+        "#map aside h4",
+        "#map .stage",
+        "#finding-1",
+        "#summary",
+    ):
         expect(page.locator(part)).to_contain_text(MARKUP)
     cell(page, "n3").click()
     expect(page.locator("#map aside table")).to_contain_text(MARKUP)

@@ -57,7 +57,7 @@ def test_a_page_of_plain_sections(page):
         page, "<i>", [Section("<h>", ["a <b> `c`"], table=Table(["n", "x"], [[1234567, float("nan")]]))]
     )
     assert "<h> a <b> c n x 1,234,567 \N{EN DASH}" in text_of(page)
-    assert page.stat().st_size < 20_000
+    assert page.stat().st_size < 30_000
 
 
 def test_a_design_shows_the_other_commands_figures(page):
@@ -67,7 +67,7 @@ def test_a_design_shows_the_other_commands_figures(page):
     assert not report.failed
     rows = rw.predict(fabric, "all_reduce", sizes="1K:8G").rows
     assert f"{rows[-1].busbw_gbs:,.1f} GB/s" in text
-    assert f"\N{ALMOST EQUAL TO}{rw.bill_of_materials(fabric).total.cost:,.0f}" in text
+    assert f"Total {rw.bill_of_materials(fabric).total.cost:,.0f}" in text
     assert f"{rw.train(fabric, JOB).mfu:.1%} MFU" in text
     assert embedded(page, "layout")[0]["data"][0]["y"] == [row.busbw_gbs for row in rows]
 

@@ -5,11 +5,11 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote
 
 import jinja2
@@ -18,10 +18,15 @@ from markupsafe import Markup
 
 from railwright.base.files import PathLike
 from railwright.base.outputs import writing
+from railwright.base.sheets import as_text
+from railwright.report.figures import decimals_for, described, magnitude, shown
 
 _DASH = "\N{EN DASH}"
-_FIGURE = re.compile(r"[-+~$\N{ALMOST EQUAL TO} ]*[\d,]*\.?\d+ ?(?:%|[a-zA-Z/]{1,4})?|included|no price")
-_CODE = re.compile(r"`([^`]+)`")
+_CODE = re.compile(r"(?<![^\s(])`([^`]+)`(?![^\s).,;:?!'])")  # backticks within a word belong to a name
+_GROUPED = re.compile(r"-?\d{1,3}(,\d{3})*(\.\d+)?%?")
+_SHORT_TABLE_ROWS = 50
+_FIRST_ROWS = 25  # of a longer table, until the reader asks for more
+_SHORT_PHRASE, _SHORT_NAME = 23, 32  # characters that stay on one line in a cell
 _SCRIPTS = {"map": ("map_model.js", "map_stage.js", "map_panel.js", "map.js"), "floor": ("floor.js",)}
 _TEMPLATES = ("hovertemplate", "texttemplate")
 
@@ -39,17 +44,26 @@ def view_link(text: str, viewer: str, name: str) -> Link:
     return Link(text, f"{viewer}={quote(name, safe=':')}")
 
 
+@dataclass(frozen=True)
+class Number:
+    """A cell that shows `text`, and sorts and downloads as `value`."""
+
+    value: float
+    text: str
+
+
 Text: TypeAlias = str | Link | tuple[str | Link, ...]
-Cell: TypeAlias = Text | int | float | None
+Cell: TypeAlias = Text | Number | int | float | None
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table. None and NaN show as a dash, and columns of figures are aligned right."""
+    """A table that sorts, filters, prints and downloads. None and NaN are unknown, and show as a dash."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
-    total: Sequence[Cell] = ()  # a last row, which is not sorted or filtered
+    total: Sequence[Cell] = ()  # a last row, which is not sorted or downloaded
+    anchors: Sequence[str] = ()  # each row's id, for links to it
 
 
 @dataclass(frozen=True)
@@ -90,7 +104,7 @@ class Section:
     folded: bool = False  # a part that opens on a click
     tone: str = ""  # as a tile's; it sets a part off as a card
     badges: Sequence[str] = ()
-    anchor: str = ""  # a part's id, for links to it
+    anchor: str = ""  # its id, for links to it; by default, the words of its heading
     lead: Text = ""  # the answer: an opening sentence, set large
 
     def walk(self) -> Iterator["Section"]:
@@ -108,13 +122,36 @@ def write_page(path: PathLike, title: str, sections: Sequence[Section]) -> None:
     """Write the page whole or not at all. It fetches nothing: plotly is in it if a section has a figure."""
     every = [part for section in sections for part in section.walk()]
     drawn = [name for part in every if part.viewer for name in _SCRIPTS[part.viewer.name]]
-    scripts = ["page.js", "viewer.js", *drawn] if drawn else ["page.js"]
+    scripts = ["page.js"]
+    if any(part.table for part in every):
+        scripts.append("tables.js")
+    if drawn:
+        scripts += ["viewer.js", *drawn]
     if any(part.figure for part in every):
         scripts.append("charts.js")
+    taken = {"content", *_SCRIPTS, *(part.anchor for part in every)}
+    taken.update(anchor for part in every if part.table for anchor in part.table.anchors)
+    sections = _anchored(sections, taken)
     template = _environment().get_template("page.html")
     text = template.render(title=title, sections=sections, scripts=scripts, version=version("railwright"))
     with writing(path) as file:
         file.write(text.encode(errors="replace"))
+
+
+def _anchored(sections: Sequence[Section], taken: set[str]) -> list[Section]:
+    """The sections and their parts, each with an id. Sections choose before their parts do."""
+
+    def anchor_for(heading: str) -> str:
+        anchor = words = "-".join(re.findall(r"[a-z0-9]+", heading.lower())[:8]) or "section"
+        repeats = 1
+        while anchor in taken:
+            repeats += 1
+            anchor = f"{words}-{repeats}"
+        taken.add(anchor)
+        return anchor
+
+    named = [replace(section, anchor=section.anchor or anchor_for(section.heading)) for section in sections]
+    return [replace(section, parts=_anchored(section.parts, taken)) for section in named]
 
 
 @cache
@@ -127,9 +164,9 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        cell=_cell, embedded=_embedded, inert=_inert, figures=_columns_of_figures, prose=_prose
+        columns=_columns, cells=_cells, described=described, embedded=_embedded, inert=_inert, prose=_prose
     )
-    environment.globals.update(asset=_asset, plotly=_plotly)
+    environment.globals.update(asset=_asset, plotly=_plotly, first_rows=_first_rows)
     return environment
 
 
@@ -152,23 +189,96 @@ def _prose(text: Text) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(piece) if i % 2 else piece for i, piece in pieces)
 
 
-def _cell(value: Cell) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, Link | tuple):
-        return _prose(value)
-    if value is None or not math.isfinite(value):
+def _first_rows(table: Table) -> int:
+    return len(table.rows) if len(table.rows) <= _SHORT_TABLE_ROWS else _FIRST_ROWS
+
+
+class _Column(NamedTuple):
+    name: str
+    in_csv: str
+    has_figures: bool
+    decimals: int
+
+
+def _columns(table: Table) -> list[_Column]:
+    """A column is one of figures if most of what it shows are figures: the rest may be words for none."""
+    columns = []
+    for index, name in enumerate(table.header):
+        known = [row[index] for row in table.rows if not _is_unknown(row[index])]
+        figures = sum(_order(cell) is not None for cell in known)
+        decimals = decimals_for([cell for cell in known if isinstance(cell, float)])
+        columns.append(_Column(name, str(as_text(name)), 2 * figures > len(known), decimals))
+    return columns
+
+
+def _is_unknown(cell: Cell) -> bool:
+    if isinstance(cell, Number):
+        return not math.isfinite(cell.value)
+    if isinstance(cell, str | Link | tuple):
+        return _words(cell) in ("", "-", _DASH)
+    return cell is None or not math.isfinite(cell)
+
+
+def _words(text: Text) -> str:
+    if isinstance(text, tuple):
+        return "".join(map(_words, text))
+    return text.text if isinstance(text, Link) else text
+
+
+def _order(cell: Cell) -> float | None:
+    """The number that a cell sorts by, if it has one."""
+    if isinstance(cell, Number):
+        return cell.value
+    if isinstance(cell, str | Link | tuple):
+        return magnitude(_words(cell))
+    return None if isinstance(cell, bool | np.bool_) else cell
+
+
+def _cell_text(cell: Cell, decimals: int) -> Text:
+    if isinstance(cell, Number):
+        return cell.text
+    if isinstance(cell, str | Link | tuple):
+        return cell
+    if cell is None or not math.isfinite(cell):
         return _DASH
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    if isinstance(cell, bool | np.bool_):
+        return "yes" if cell else "no"
+    return shown(cell, decimals)
 
 
-def _columns_of_figures(table: Table) -> list[bool]:
-    def shown(column: int) -> Iterator[str]:
-        return (text for row in table.rows if (text := _cell(row[column])) not in ("", _DASH))
+def _in_csv(cell: Cell, words: str, column: _Column) -> str:
+    """Numbers are plain and whole. Text is guarded against formulas, as in every sheet."""
+    if _is_unknown(cell):
+        return ""
+    if not isinstance(cell, str | Link | tuple) and (value := _order(cell)) is not None:
+        return str(value) if isinstance(value, int) else np.format_float_positional(value, trim="-")
+    if column.has_figures and _GROUPED.fullmatch(words.removeprefix("+")):
+        return words.removeprefix("+").replace(",", "")
+    return str(as_text(words))
 
-    return [all(map(_FIGURE.fullmatch, shown(column))) for column in range(len(table.header))]
+
+def _cells(row: Sequence[Cell], columns: Sequence[_Column]) -> Markup:
+    """A row's cells, with attributes for what tables.js sorts by and downloads."""
+    cells = []
+    for cell, column in zip(row, columns, strict=True):
+        text = _cell_text(cell, column.decimals)
+        words = _words(text)
+        wraps = len(words) > (_SHORT_PHRASE if " " in words else _SHORT_NAME)
+        style = "long" if wraps else "figure" if column.has_figures else "short"
+        attributes = f'class="{style}"'
+        if not _is_unknown(cell) and (order := _order(cell)) is not None:
+            attributes += f' data-order="{float(order)!r}"'
+        if (in_csv := _in_csv(cell, words, column)) != words:
+            attributes += f' data-csv="{html.escape(in_csv)}"'
+        cells.append(f"<td {attributes}>{_literal(text)}</td>")
+    return Markup("".join(cells))
+
+
+def _literal(text: Text) -> str:
+    """A cell's markup. Cells hold names, so their backticks stay."""
+    if isinstance(text, tuple):
+        return "".join(map(_literal, text))
+    return _prose(text) if isinstance(text, Link) else html.escape(text)
 
 
 def _inert(value: Any) -> Any:

@@ -1,48 +1,46 @@
-"""Parts, cost and power. Every figure that rests on an estimated price is marked."""
+"""Parts, cost and power. The tables hold plain numbers, and say beside each whether it is an estimate."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from railwright.base.errors import counted
 from railwright.base.units import format_count
 from railwright.design.bill import Bill
 from railwright.design.totals import Item, Totals
-from railwright.report.page import Cell, Section, Table, Tile, horizontal_bars
+from railwright.report.page import Cell, Number, Section, Table, Tile, horizontal_bars
 
 _ABOUT = "\N{ALMOST EQUAL TO}"
-_UNPRICED = {"included": "included", "none": "no price"}
+_PRICES = {"estimate": "estimate", "user": "yours", "included": "included", "none": "no price"}
 _KINDS = {"transceiver": "Transceivers", "cable": "Cables"}
 
 
 def parts_section(bill: Bill) -> Section:
     """The totals of each network, a chart of costs, and the bill of materials."""
     total, mark = bill.total, _mark(bill.items)
-    spares = f"and {_money(bill, total.spares_cost)} of spares in all"
+    spares = f"spares add {_money(bill, total.spares_cost)} in all" if total.spares_cost else ""
     tiles = [
         cost_tile(bill),
         Tile("Network cost per GPU", _money(bill, total.cost_per_gpu), spares),
         Tile("Network power", f"{total.power_w / 1000:,.1f} kW", f"{total.power_per_gpu_w:,.0f} W per GPU"),
         Tile("Optical modules", f"{total.modules:,}", f"{total.modules_per_gpu:.3g} per GPU"),
     ]
-    estimates = (
-        "A figure with \N{ALMOST EQUAL TO} rests on estimated prices, which may be off by a factor of two. "
-        "It is not a quote."
-    )
-    header = "Network", "Links", "Modules", "Fibres", "Fixed cables", "kW", bill.currency, "Per GPU"
-    rows = [
-        _totals(name, totals, [item for item in bill.items if name in (item.network, "total")])
-        for name, totals in (*bill.networks.items(), ("total", total))
-    ]
-    header_of_items = "Network", "Part", "Description", "Quantity", "Spares", "kW", "Each", bill.currency
-    items = Table(header_of_items, [_item(item) for item in bill.items])
+    estimates = "The prices are estimates, which may be off by a factor of two. This is not a quote."
+    if any(item.price_source == "user" for item in bill.items):
+        estimates = "Some prices are estimates, which may be off by a factor of two. This is not a quote."
+    caveats = [estimates] if mark else []
+    scope = "Cost is quantity times unit price. Cost and power leave out the spares."
+    if any(item.price_source == "included" for item in bill.items):
+        scope += ' An "included" part comes with the nodes, and is in their price and power.'
     return Section(
         "Parts and cost",
-        [estimates] if mark else [],
+        caveats,
         _figure(bill) if total.cost else None,
-        Table(header, rows),
+        _networks(bill),
         tiles=tiles,
-        items=bill.notes,
-        parts=[Section("Bill of materials", table=items)],
+        parts=[
+            Section("Bill of materials", [scope], table=_items(bill)),
+            Section("What the figures rest on", items=bill.notes),
+        ],
     )
 
 
@@ -66,21 +64,57 @@ def _money(bill: Bill, amount: float) -> str:
     return f"{_mark(bill.items)}{format_count(amount)} {bill.currency}" if bill.total.cost else "unknown"
 
 
-def _totals(name: str, totals: Totals, items: list[Item]) -> list[Cell]:
-    counts = totals.links, totals.modules, totals.fibres, totals.fixed_cables
-    costs = [f"{_mark(items)}{cost:,.0f}" for cost in (totals.cost, totals.cost_per_gpu)]
-    if not totals.cost and all(item.price_source in _UNPRICED for item in items):
-        costs = ["no price" if totals.unpriced_items else "included", ""]
-    return [name, *counts, f"{totals.power_w / 1000:,.1f}", *costs]
+def _basis(items: Sequence[Item]) -> str:
+    """Where the prices in a sum come from."""
+    sources = {item.price_source for item in items}
+    words = [_PRICES[source] for source in ("user", "estimate") if source in sources]
+    if not words:
+        return _PRICES["none" if "none" in sources else "included"]
+    if unpriced := sum(item.cost is None for item in items):
+        words.append(f"{counted(unpriced, 'part')} unpriced")
+    return ", ".join(words)
 
 
-def _item(item: Item) -> list[Cell]:
-    unpriced = _UNPRICED.get(item.price_source)
-    prices = (
-        ["", unpriced] if unpriced else [f"{_mark([item])}{x:,.0f}" for x in (item.unit_price, item.cost)]
-    )
-    power = f"{item.power_w / 1000:,.1f}" if item.power_w else ""
-    return [item.network, item.part, item.description, item.quantity, item.spares or "", power, *prices]
+def _cost(totals: Totals) -> float | None:
+    return None if totals.unpriced_items and not totals.cost else totals.cost
+
+
+def _whole(amount: float | None) -> Cell:
+    return None if amount is None else Number(amount, f"{amount:,.0f}")
+
+
+def _networks(bill: Bill) -> Table:
+    def row(name: str, totals: Totals, items: Sequence[Item]) -> list[Cell]:
+        cost = _cost(totals)
+        costs = _whole(cost), _whole(None if cost is None else totals.cost_per_gpu)
+        counts = totals.links, totals.modules, totals.fibres, totals.fixed_cables
+        return [name, *costs, _basis(items), _whole(totals.power_w), *counts]
+
+    costs = f"Cost ({bill.currency})", f"Per GPU ({bill.currency})"
+    header = "Network", *costs, "Prices", "Power (W)", "Links", "Modules", "Fibres", "Fixed cables"
+    rows = [
+        row(name, totals, [item for item in bill.items if item.network == name])
+        for name, totals in bill.networks.items()
+    ]
+    return Table(header, rows, row("Total", bill.total, bill.items))
+
+
+def _items(bill: Bill) -> Table:
+    has_cents = any(round(item.unit_price, 2) % 1 for item in bill.items if item.unit_price)
+
+    def money(amount: float | None) -> Cell:
+        return Number(amount, f"{amount:,.2f}") if amount is not None and has_cents else _whole(amount)
+
+    def row(item: Item) -> list[Cell]:
+        price = money(item.unit_price), money(item.cost), _PRICES[item.price_source]
+        power = None if item.price_source == "included" and not item.power_w else _whole(item.power_w)
+        return [item.network, item.part, item.description, item.quantity, *price, item.spares, power]
+
+    prices = f"Unit price ({bill.currency})", f"Cost ({bill.currency})", "Price"
+    header = "Network", "Part", "Description", "Quantity", *prices, "Spares", "Power (W)"
+    cost, power = money(_cost(bill.total)), _whole(bill.total.power_w)
+    total: list[Cell] = ["Total", "", "", "", "", cost, _basis(bill.items), "", power]
+    return Table(header, list(map(row, bill.items)), total)
 
 
 def _figure(bill: Bill) -> dict[str, Any]:

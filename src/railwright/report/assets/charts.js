@@ -1,8 +1,15 @@
 "use strict";
 // Draws each embedded plotly figure in the page's colours. A figure's own layout overrides them.
+// plotly is slow to start, so it waits until the page is on screen. Charts in view are drawn first.
 (() => {
   const PRINTED_WIDTH_PX = 690;
-  const CONFIG = { responsive: true, displaylogo: false, modeBarButtons: [["toImage", "resetScale2d"]] };
+  const byTouch = matchMedia("(any-pointer: coarse)").matches;
+  const CONFIG = {
+    responsive: true,
+    displaylogo: false,
+    displayModeBar: byTouch ? false : "hover",
+    modeBarButtons: [["toImage", "resetScale2d"]],
+  };
 
   function houseTemplate() {
     const [text, soft, line, card] = ["--text", "--soft", "--line", "--card"].map(cssValue);
@@ -29,17 +36,53 @@
     };
   }
 
-  const charts = [...document.querySelectorAll(".chart")].map((holder) => [holder, embeddedIn(holder)]);
+  const holders = [...document.querySelectorAll(".chart")];
+  const figures = new Map(holders.map((holder) => [holder, embeddedIn(holder)]));
+  const waiting = new Set(holders);
+  const heightOf = (holder) => figures.get(holder).layout?.height ?? 400;
+  const whenIdle = window.requestIdleCallback ?? setTimeout;
 
-  function draw() {
-    for (const [holder, figure] of charts) {
-      const layout = { height: 400, ...structuredClone(figure.layout ?? {}), template: houseTemplate() };
-      if (matchMedia("print").matches) layout.width = PRINTED_WIDTH_PX;
-      holder.style.height = `${layout.height}px`;
-      Plotly.react(holder, figure.data, layout, CONFIG);
-    }
+  function startPlotly() {
+    const source = document.querySelector(".plotly-source");
+    source?.replaceWith(Object.assign(document.createElement("script"), { text: source.text }));
   }
 
-  for (const query of ["(prefers-color-scheme: dark)", "print"]) matchMedia(query).addEventListener("change", draw);
-  draw();
+  function draw(holder) {
+    startPlotly();
+    waiting.delete(holder);
+    const { data, layout: own } = structuredClone(figures.get(holder));
+    const layout = { ...own, height: heightOf(holder), template: houseTemplate() };
+    if (byTouch) layout.dragmode = false; // a swipe scrolls the page
+    if (matchMedia("print").matches) layout.width = PRINTED_WIDTH_PX;
+    Plotly.react(holder, data, layout, CONFIG);
+    for (const drawing of holder.querySelectorAll(".main-svg")) drawing.ariaHidden = true;
+  }
+
+  function drawNext() {
+    const [holder] = waiting;
+    if (!holder) return;
+    if (window.Plotly) draw(holder);
+    else startPlotly();
+    whenIdle(drawNext);
+  }
+
+  const inView = new IntersectionObserver((entries) => {
+    for (const { target, isIntersecting } of entries) if (isIntersecting && waiting.has(target)) draw(target);
+  });
+  for (const holder of holders) holder.style.height = `${heightOf(holder)}px`;
+  addEventListener("load", () =>
+    requestAnimationFrame(() =>
+      setTimeout(() => {
+        for (const holder of holders) inView.observe(holder);
+        whenIdle(drawNext);
+      }),
+    ),
+  );
+  addEventListener("beforeprint", () => waiting.forEach(draw));
+  for (const query of ["(prefers-color-scheme: dark)", "print"]) {
+    matchMedia(query).addEventListener("change", () => holders.forEach(draw));
+  }
+  for (const part of document.querySelectorAll("details:has(.chart)")) {
+    part.addEventListener("toggle", () => part.open && part.querySelectorAll(".chart").forEach(draw));
+  }
 })();
