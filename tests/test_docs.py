@@ -2,7 +2,7 @@
 
 A block fenced as `sh` or `python` is run. One fenced as `console` needs a cluster or an installer, and is
 only parsed. A line must exit 0, or 1 if it ends in the comment `# exits 1` or in `|| true`.
-`python tests/test_docs.py` renews docs/commands.md and docs/limits.md.
+`python tests/test_docs.py` renews docs/commands.md, docs/limits.md and the list in docs/formats.md.
 """
 
 import re
@@ -25,10 +25,12 @@ from support.prometheus import prometheus
 import railwright as rw
 from railwright.base import limits
 from railwright.cli.main import main
+from railwright.readers.errors.signature import all_signatures
+from railwright.readers.reading import FORMATS
 
 ROOT = Path(__file__).parents[1]
 README, COMMANDS = ROOT / "README.md", ROOT / "docs/commands.md"
-LIMITS = ROOT / "docs/limits.md"
+LIMITS, FORMATS_PAGE = ROOT / "docs/limits.md", ROOT / "docs/formats.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 FINDS_PROBLEMS = re.compile(r"#.*\bexits 1\b|\|\| true$")
@@ -229,6 +231,15 @@ def test_links_resolve(page):
     assert broken == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
+def test_each_row_of_a_table_has_as_many_cells_as_its_header(page):
+    for table in re.findall(r"(?:^ *\|.*\n)+", prose(page), re.MULTILINE):
+        header, *rows = table.splitlines()
+        assert set(rows[0]) <= set("|-: "), header
+        bars = len(re.findall(r"(?<!\\)\|", header))
+        assert [row for row in rows if len(re.findall(r"(?<!\\)\|", row)) != bars] == []
+
+
 def test_the_readme_links_every_page():
     linked = {file for file, _ in links(README)}
     assert [page_id(page) for page in PAGES[1:] if page.resolve() not in linked] == []
@@ -312,6 +323,45 @@ def test_the_limits_page_is_current():
     assert LIMITS.read_text() == limits_page(), "run `python tests/test_docs.py`"
 
 
+FORMAT_GROUPS = {  # by the package of `readers`
+    "wiring": "InfiniBand wiring",
+    "routes": "Routes and the subnet manager",
+    "ports": "Ports, counters and cables",
+    "switches": "Ethernet switches and LLDP",
+    "hosts": "Hosts",
+    "jobs": "Jobs and benchmarks",
+    "errors": "Error messages",
+    "schedulers": "Slurm and Kubernetes",
+    "metrics": "Exporters and UFM Telemetry",
+    "plans": "Cabling plans",
+}
+
+
+def formats_page():
+    marks = {"real output": "", "simulated output": "\u2021", "documentation": "\u2020"}
+    groups = {package: {} for package in FORMAT_GROUPS}
+    for one in FORMATS:
+        package = getattr(one.parse, "func", one.parse).__module__.split(".")[2]
+        is_prose = one.command.lower().startswith(("the ", "from "))
+        command = (one.command if is_prose else f"`{one.command}`") + marks[one.tried_on]
+        if command not in groups[package].setdefault(one.name, []):
+            groups[package][one.name].append(command)
+    page = "".join(FORMATS_PAGE.read_text().partition("writes the rest of this page. -->\n")[:2])
+    for package, formats in groups.items():
+        page += f"\n### {FORMAT_GROUPS[package]}\n\n"
+        page += "".join(f"- `{name}`: {', '.join(commands)}\n" for name, commands in formats.items())
+    return page
+
+
+def test_the_formats_page_is_current():
+    page = FORMATS_PAGE.read_text()
+    assert page == formats_page(), "run `python tests/test_docs.py`"
+    checked = [one.checked for one in all_signatures()]
+    assert f"by {len(checked)} patterns" in page
+    assert f"other {checked.count(False)} are unverified" in page
+
+
 if __name__ == "__main__":
+    FORMATS_PAGE.write_text(formats_page())
     LIMITS.write_text(limits_page())
     COMMANDS.write_text(commands_page())

@@ -10,7 +10,6 @@ from support.resaved import readings
 
 import railwright as rw
 from railwright.readers import gather
-from railwright.readers.reading import FORMATS
 
 
 def zipped(files):
@@ -158,14 +157,6 @@ def test_inspect_gives_skipped_lines_and_hides_secrets(cli, write):
     shown = cli("inspect", path, "--all").stdout
     assert "ibstat, from n1" in shown
     assert "hunter2" not in shown
-
-
-def test_every_format_is_in_the_manual(request):
-    page = (request.config.rootpath / "docs/formats.md").read_text()
-    for one in FORMATS:
-        assert any(
-            f"`{one.name}`" in row and one.title in row and one.tried_on in row for row in page.splitlines()
-        ), one.title
 
 
 @pytest.mark.parametrize("lost", ["end", "second file", "half a header"])
