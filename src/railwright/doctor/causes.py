@@ -1,4 +1,10 @@
-"""Which fault came first, which only followed from it, and which are long past. Rules only report."""
+"""Which fault came first, which only followed from it, and which are long past. Rules only report.
+
+An event is past if it came before the host's last start, or longer before the failure than a job can wait for
+it. If no job failed, a kernel event that leaves nothing broken is past after a day. Plain `dmesg` counts
+seconds since boot, which a job's log cannot be compared with. The kinds of the events then decide, and one
+from over a week before the log's end is past.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

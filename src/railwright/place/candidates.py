@@ -1,4 +1,7 @@
-"""The few choices of hosts that are worth timing, the preferred first."""
+"""The few choices of hosts that are worth timing, the preferred first.
+
+Of equal choices, the one in the smallest free groups is preferred, so that large groups stay whole.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence

@@ -1,4 +1,7 @@
-"""The advice that rests on predictions: queue pairs, crossing rails, SHARP and the order of hosts."""
+"""The advice that rests on predictions: queue pairs, crossing rails, SHARP and the order of hosts.
+
+Queue pairs are tried with the hosts in order and in one random order, and the advice must hold for both.
+"""
 
 from contextlib import suppress
 from dataclasses import replace

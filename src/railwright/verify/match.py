@@ -1,4 +1,7 @@
-"""Which real device is which planned one: by GUID, by name, and then by its place in the wiring."""
+"""Which real device is which planned one: by GUID, by name, and then by its place in the wiring.
+
+Named hosts are matched by their place only if most of them have other names than in the plan.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable

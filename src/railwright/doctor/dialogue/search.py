@@ -1,4 +1,8 @@
-"""The state of the search: what is found, what is ruled out, and the weight of what is still open."""
+"""The state of the search: what is found, what is ruled out, and the weight of what is still open.
+
+A good all-reduce inside a host rules out NVLink and the GPUs as limits on bandwidth. A good one across hosts
+rules out the causes of low bandwidth, but not those of hangs and crashes, nor a throttled GPU.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Each result beside its expected figure, and how much of the job those results vouch for."""
+"""Each result beside its expected figure, and how much of the job those results vouch for.
+
+A run is unclear if it is under 90% of its expected figure without falling short, or if it dips at the other
+sizes from 16M. An all-reduce of 1G or more is also unclear under 80% of what NCCL's own choice should give,
+unless the evidence shows that NVLS is off or that NCCL_ALGO is set.
+"""
 
 from railwright.base.hostlist import name_shape, natural_key, short_name
 from railwright.doctor.facts.case import Case

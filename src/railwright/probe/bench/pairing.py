@@ -1,4 +1,9 @@
-"""Who runs with whom, and which runs go at the same time."""
+"""Who runs with whom, and which runs go at the same time.
+
+The adapters on a leaf form a ring, so that a slow link is the one that two slow runs share. The runs of a
+round share no adapter and no direction of a link, except within a group that loads one leaf. In host memory a
+host is in one run at a time, as its adapters share the path to that memory.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence

@@ -1,4 +1,7 @@
-"""Records from entries, whose fields are named as the records' are."""
+"""Records from entries, whose fields are named as the records' are.
+
+EOS and Junos count a link's changes of state. Half of that count is taken as the times that it went down.
+"""
 
 import re
 from collections.abc import Iterable, Sequence

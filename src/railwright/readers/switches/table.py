@@ -2,6 +2,9 @@
 
 A row is split at its wide gaps. If that gives the wrong cells, its words go to the columns above them.
 If its alignment was lost too, it is split by what each column may hold.
+
+ntc-templates is not used: it has no templates for PFC, ECN, FEC or the tables of errors, and it gives no line
+numbers. It also refuses a prompt or a pager, and can drop a torn row without notice.
 """
 
 import re

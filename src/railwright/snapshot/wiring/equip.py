@@ -1,4 +1,9 @@
-"""Say what is inside the hosts of a fabric that came from a dump."""
+"""Say what is inside the hosts of a fabric that came from a dump.
+
+If a few of the node type's adapters are absent from every host, they are taken to be down. A host with half
+as many or fewer has them spread evenly over its GPUs. If it has more, those with the type's usual names are
+taken, or else the fastest.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,7 @@
-"""NX-OS's `show interface counters`, with or without `errors`."""
+"""NX-OS's `show interface counters`, with or without `errors`.
+
+Stomped CRC errors arose on an earlier link, so they are counted apart from this link's own.
+"""
 
 import re
 

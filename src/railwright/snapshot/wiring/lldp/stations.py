@@ -1,4 +1,8 @@
-"""The switches and hosts that LLDP tables come from or mention, and what is known of their interfaces."""
+"""The switches and hosts that LLDP tables come from or mention, and what is known of their interfaces.
+
+A neighbour called `localhost`, or by a name that several machines share, has no name. Its MAC is then looked
+for among the GUIDs in the hosts' `ibstat`.
+"""
 
 import re
 from collections import Counter, defaultdict
