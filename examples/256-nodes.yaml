@@ -1,2 +1,1 @@
-node: dgx-h100
-nodes: 256
+../src/railwright/examples/256-nodes.yaml

@@ -155,11 +155,12 @@ def assert_shown_output_is_real(page, printed):
 
 @pytest.mark.parametrize("page", [README, *filter(blocks, PAGES[1:])], ids=page_id)
 def test_a_pages_examples_run(page, cli, journals, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    if page != README:  # whose commands must run from a wheel
+        shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     code = [(language, text) for language, text, is_run in blocks(page) if is_run]
     is_guide = page.parent.name == "guides"
-    if not is_guide:  # which must run from the checkout alone
+    if not is_guide and page != README:  # which must run without a user's files
         put_stand_ins("".join(text for _, text in code), tmp_path)
     names, printed = {}, []
     for language, text in code:

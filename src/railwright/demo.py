@@ -1,9 +1,12 @@
-"""The whole story on a generated cluster: design it, build it badly, check it, diagnose it and report."""
+"""The demo: a job is slow on a generated cluster, the doctor finds the cable, and a repair wins it back."""
 
 import hashlib
 import io
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from pathlib import Path
+
+import numpy as np
 
 from railwright.base.errors import RailwrightError
 from railwright.base.files import PathLike, is_folder
@@ -18,26 +21,24 @@ from railwright.exports.export import export
 from railwright.fabric.lookup import links_named
 from railwright.fabric.model import Fabric
 from railwright.fabric.summary import Summary, summarize
+from railwright.load import load_fabric
 from railwright.report.report import write_report
 from railwright.training.result import Training
 from railwright.training.train import train
+from railwright.verify.repairs import Repair
 from railwright.verify.verify import Verification, verify_cabling
 
 _CHECKSUMS = ".railwright-demo.sha256"  # of the files that the last demo in a folder wrote
-_SPEC = {"name": "demo-pod", "node": "dgx-h100", "nodes": 128}
-_JOB = """model: llama3-70b
+_NODE = "dgx-h100"
+_SPEC = {"name": "demo-pod", "node": _NODE, "nodes": 128}
+_JOB = """# FSDP across hosts gathers the weights over the network in every step.
+model: llama3-70b
 seq_len: 8192
 global_batch: 512
-parallel: {tp: 4, pp: 4, cp: 2, virtual_stages: 5}
-zero_stage: 1
-tp_overlap: true
+parallel: {tp: 4}
+zero_stage: fsdp
 """
-_CROSSED, _SLOW, _STAGED = ("gpu012 mlx5_3", "gpu012 mlx5_4"), "gpu071 mlx5_5", "gpu045"
-FAULTS = (
-    f"The cables of {' and '.join(_CROSSED)} are crossed.",
-    f"The link of {_SLOW} comes up with one lane of four.",
-    f"{_STAGED} runs without GPUDirect RDMA.",
-)
+_CROSSED, _UNPLUGGED, _HALF_WIDTH = ("gpu012 mlx5_3", "gpu012 mlx5_4"), "leaf007:41", "gpu071 mlx5_5"
 
 
 @dataclass(frozen=True)
@@ -46,28 +47,38 @@ class Story:
 
     summary: Summary
     bill: Bill
-    prediction: Prediction
-    training: Training
+    prediction: Prediction  # of the cluster as designed
+    training: Training  # on the cluster as designed
+    training_before_repair: Training  # on the wiring in the evidence
     verification: Verification
     diagnosis: Diagnosis
+    diagnosis_after_repair: Diagnosis  # of the cluster with its half-width link repaired, and nothing else
+    training_after_repair: Training
     report: str
+
+    @property
+    def cable(self) -> Repair:
+        """The repair of the slow link, with the racks of its two ends."""
+        return next(repair for repair in self.verification.repairs if repair.impact == "slow")
 
 
 def run_demo(folder: PathLike) -> Story:
-    """Run the demo. Its files stay in `folder`, to try the other commands on."""
-    spec, job, evidence, report = (
-        Path(folder, n) for n in ("pod.yaml", "job.yaml", "evidence", "report.html")
+    """Run the demo. Its files stay in `folder` with the examples, to try the other commands on."""
+    spec, job, evidence, repaired, report = (
+        Path(folder, name) for name in ("pod.yaml", "job.yaml", "evidence", "repaired", "report.html")
     )
-    plan, dump = design_fabric(_SPEC), io.BytesIO()
-    export(_as_built(plan), "ibnetdiscover", dump)
+    plan = design_fabric(_SPEC)
+    miscabled = _miscabled(plan)
     contents = {
         spec: "".join(f"{key}: {value}\n" for key, value in _SPEC.items()).encode(),
         job: _JOB.encode(),
-        evidence / "ibnetdiscover.txt": dump.getvalue(),
-        evidence / "nccl.log": "".join(map(_log_line, plan.hosts.name.tolist())).encode(),
+        **_evidence(_with_half_width_link(miscabled), evidence),
+        **_evidence(miscabled, repaired),
+        **{Path(folder, one.name): one.read_bytes() for one in (files("railwright") / "examples").iterdir()},
     }
     _refuse_foreign_files(Path(folder), contents, report)
-    evidence.mkdir(parents=True, exist_ok=True)
+    for bundle in (evidence, repaired):
+        bundle.mkdir(parents=True, exist_ok=True)
     reserve(report)
     write_files({str(path): content for path, content in contents.items()})
 
@@ -76,8 +87,22 @@ def run_demo(folder: PathLike) -> Story:
     write_report(plan, report, job=job, diagnosis=diagnosis, verification=verification)
     with writing(Path(folder, _CHECKSUMS)) as file:
         file.write(b"\n".join(_checksum(path) for path in (*contents, report)))
-    healthy = predict(plan, "all_reduce", sizes="8G"), train(plan, job)
-    return Story(summarize(plan), bill_of_materials(plan), *healthy, verification, diagnosis, str(report))
+    return Story(
+        summary=summarize(plan),
+        bill=bill_of_materials(plan),
+        prediction=predict(plan, "all_reduce", sizes="8G"),
+        training=train(plan, job),
+        training_before_repair=_training_on(evidence, job),
+        verification=verification,
+        diagnosis=diagnosis,
+        diagnosis_after_repair=diagnose(repaired, fabric=plan, job=job),
+        training_after_repair=_training_on(repaired, job),
+        report=str(report),
+    )
+
+
+def _training_on(bundle: Path, job: Path) -> Training:
+    return train(load_fabric(bundle / "ibnetdiscover.txt", node=_NODE), job)
 
 
 def _refuse_foreign_files(folder: Path, contents: dict[Path, bytes], report: Path) -> None:
@@ -101,20 +126,30 @@ def _checksum(path: Path) -> bytes:
     return f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}".encode()
 
 
-def _as_built(plan: Fabric) -> Fabric:
-    devices, lanes, rates = plan.ports.device.copy(), plan.links.lanes.copy(), plan.links.rate_gbps.copy()
+def _miscabled(plan: Fabric) -> Fabric:
+    """The plan with two cables of a host crossed, and one uplink of a leaf not plugged in."""
+    devices = plan.ports.device.copy()
     adapters = [plan.devices.name.tolist().index(name) for name in _CROSSED]
     for adapter, other in (adapters, adapters[::-1]):
         devices[plan.ports.device == adapter] = other
-    slow = links_named(plan, _SLOW)
-    lanes[slow], rates[slow] = lanes[slow] // 4, rates[slow] / 4
-    return replace(
-        plan,
-        ports=replace(plan.ports, device=devices),
-        links=replace(plan.links, lanes=lanes, rate_gbps=rates),
-    )
+    is_plugged = np.ones(len(plan.links), dtype=bool)
+    is_plugged[links_named(plan, _UNPLUGGED)] = False
+    ports = replace(plan.ports, device=devices).take(np.repeat(is_plugged, 2))
+    return replace(plan, ports=ports, links=plan.links.take(is_plugged))
 
 
-def _log_line(host: str) -> str:
-    suffix = "" if host == _STAGED else "/GDRDMA"
-    return f"{host}:4121:4188 [0] NCCL INFO Channel 00/0 : 8[0] -> 0[0] [receive] via NET/IB/0{suffix}\n"
+def _with_half_width_link(fabric: Fabric) -> Fabric:
+    """The fabric with one host's link up on two lanes of four, as a bad lane leaves it."""
+    lanes, rates = fabric.links.lanes.copy(), fabric.links.rate_gbps.copy()
+    link = links_named(fabric, _HALF_WIDTH)
+    lanes[link], rates[link] = lanes[link] // 2, rates[link] / 2
+    return replace(fabric, links=replace(fabric.links, lanes=lanes, rate_gbps=rates))
+
+
+def _evidence(fabric: Fabric, bundle: Path) -> dict[Path, bytes]:
+    """What ibnetdiscover would print on a fabric, and a line of the job's NCCL log from each host."""
+    dump = io.BytesIO()
+    export(fabric, "ibnetdiscover", dump)
+    line = "4121:4188 [0] NCCL INFO Channel 00/0 : 8[0] -> 0[0] [receive] via NET/IB/0/GDRDMA"
+    log = "".join(f"{host}:{line}\n" for host in fabric.hosts.name.tolist())
+    return {bundle / "ibnetdiscover.txt": dump.getvalue(), bundle / "nccl.log": log.encode()}

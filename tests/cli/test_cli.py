@@ -65,16 +65,30 @@ def test_the_catalogue_marks_what_is_unverified(cli):
     assert 'Did you mean "switches"' in cli("catalog", "switchs").stderr
 
 
-def test_the_demo_finds_its_three_faults_and_its_commands_run(cli, tmp_path):
+def test_the_demo_finds_the_slow_cable_and_its_commands_run(cli, tmp_path):
     story = json.loads(cli("demo", "-o", tmp_path / "a b", "--json").stdout)
-    assert [repair["kind"] for repair in story["verification"]["repairs"]] == ["swap", "degraded"]
-    prices = {finding["rule"]: finding["slowdown"] for finding in story["diagnosis"]["findings"]}
-    assert prices.keys() == {"wrong-rail", "link-degraded", "gdr-off"}
-    assert prices["link-degraded"] > 1.01
-    commands = re.findall(r"\$ railwright (.*)", cli("demo", "-o", tmp_path / "a b").stdout)
-    assert [cli(*shlex.split(command)).exit_code for command in commands] == [0, 0, 1, 1, 0]
+    assert [repair["kind"] for repair in story["verification"]["repairs"]] == ["missing", "swap", "degraded"]
+    cause, *others = story["diagnosis"]["findings"]
+    left = story["diagnosis_after_repair"]["findings"]
+    assert (cause["rule"], cause["subject"]) == ("link-degraded", "gpu071 mlx5_5:1 to leaf020:7")
+    assert [one["rule"] for one in others] == [one["rule"] for one in left]
+    assert {one["rule"] for one in left} == {"wrong-rail", "missing-uplinks"}
+    planned, before, after = (
+        story[key]["step_time_s"] for key in ("training", "training_before_repair", "training_after_repair")
+    )
+    assert story["training"]["fits_in_memory"]
+    assert before / planned == pytest.approx(cause["slowdown"], rel=0.005)
+    assert before > 1.2 * planned
+    assert after == pytest.approx(planned, rel=0.002)
+
+    text = cli("demo", "-o", tmp_path / "a b").stdout
+    assert "gpu071 mlx5_5:1, in rack r02-02 U17" in text
+    assert len(text.splitlines()) <= 40
+    *checks, sweep = map(shlex.split, re.findall(r"\$ railwright (.*)", text))
+    assert [cli(*words).exit_code for words in checks] == [1, 1, 1, 0]
+    assert (tmp_path / sweep[1]).read_text() == (ROOT / "examples/buy-4096.yaml").read_text()
     assert cli("report", "--evidence", tmp_path / "a b/evidence", "-o", tmp_path / "page").exit_code == 0
-    assert "gdr-off" in (tmp_path / "page").read_text()
+    assert "link-degraded" in (tmp_path / "page").read_text()
     assert cli("demo", "-o", tmp_path / "a b").exit_code == 0
     (tmp_path / "a b/job.yaml").write_text("edited")
     assert cli("demo", "-o", tmp_path / "a b").exit_code == 2

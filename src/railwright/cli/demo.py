@@ -5,12 +5,11 @@ import click
 
 from railwright.base.errors import counted
 from railwright.base.result import Result
-from railwright.base.units import format_time
 from railwright.cli import options
-from railwright.cli.diagnosis import print_finding, print_repairs
 from railwright.cli.output import print_fields, print_heading, print_json, print_wrapped
-from railwright.demo import FAULTS, Story, run_demo
-from railwright.verify.verify import tally
+from railwright.demo import Story, run_demo
+from railwright.doctor import wording
+from railwright.training.result import Training
 
 
 @click.command("demo")
@@ -25,58 +24,72 @@ from railwright.verify.verify import tally
 )
 @options.as_json
 def command(folder: str, as_json: bool) -> None:
-    """Design a pod, miswire and degrade a copy, verify it, diagnose it, and write the report."""
+    """Find the cable that slows a job on a generated cluster, repair it, and write the report."""
     story = run_demo(folder)
     if as_json:
         print_json(
             {key: part.to_dict() if isinstance(part, Result) else part for key, part in vars(story).items()}
         )
         return
-    spec, job, evidence = (
-        shlex.quote(str(Path(folder, name))) for name in ("pod.yaml", "job.yaml", "evidence")
+    spec, job, evidence, repaired, sweep = (
+        shlex.quote(str(Path(folder, name)))
+        for name in ("pod.yaml", "job.yaml", "evidence", "repaired", "buy-4096.yaml")
     )
-    _step("1. Design a pod, and predict it", f"bom {spec}", f"train {spec} {job}")
-    _print_design(story)
+    print_wrapped("This cluster and its evidence are generated. Every time is a prediction.")
 
-    _step("\n2. Build a copy with three faults, and save what its tools would print")
-    for fault in FAULTS:
-        print_wrapped(fault, first="  - ")
+    print_heading("\n1. A training job has slowed down")
+    _print_symptom(story)
 
-    _step("\n3. Check the cabling against the plan", f"verify {spec} {evidence}")
-    found = story.verification
-    print_wrapped(tally(found), first="  ")
-    for repair in found.repairs:
-        print_wrapped(repair.instruction, first="  - ")
+    print_heading("\n2. The doctor reads a dump of the fabric and the job's log")
+    _print_commands(f"doctor {evidence} --fabric {spec} --job {job}")
+    _print_cause(story)
 
-    _step("\n4. Diagnose it", f"doctor {evidence} --fabric {spec} --job {job}")
-    print_wrapped(f"{story.diagnosis.conclusion} Slowdowns are for {story.diagnosis.priced_for}.", first="  ")
-    for number, finding in enumerate(story.diagnosis.findings, 1):
-        print_finding(number, finding)
-    print_repairs(story.diagnosis)
+    print_heading("\n3. That cable is repaired, and the doctor reads a new dump")
+    _print_commands(f"doctor {repaired} --fabric {spec} --job {job}")
+    _print_outcome(story)
 
-    own_report = shlex.quote(str(Path(folder, "my-report.html")))  # a changed report.html would stop a rerun
-    _step("\n5. Write the report", f"report {spec} --job {job} --evidence {evidence} -o {own_report}")
-    print_wrapped(f"The demo's report is {story.report}. Open it in a browser.", first="  ")
+    print_heading(f"\nOpen the report in a browser: {story.report}")
+    click.echo("\nThen list every repair, price the network, or compare ten designs:")
+    _print_commands(f"verify {spec} {evidence}", f"bom {spec}", f"sweep {sweep}")
 
 
-def _step(heading: str, *commands: str) -> None:
-    print_heading(heading)
+def _print_commands(*commands: str) -> None:
     for typed in commands:
-        click.secho(f"  $ railwright {typed}", dim=True)
+        click.secho(f"  $ railwright {typed}", fg="cyan")
 
 
-def _print_design(story: Story) -> None:
-    summary, total, step = story.summary, story.bill.total, story.training
-    backend = summary.backend
+def _step_words(training: Training) -> str:
+    return f"{training.step_time_s:.2f} s a step, at {training.mfu:.0%} MFU"
+
+
+def _print_symptom(story: Story) -> None:
+    summary, planned = story.summary, story.training
     print_fields(
         [
-            ("Cluster", f"{summary.nodes} x {summary.node_types[0]}, {counted(step.gpus, 'GPU')}"),
-            ("Fabric", f"{backend.leaves} leaves and {backend.spines} spines, in {backend.rails} rails"),
-            (
-                "Networks",
-                f"{total.power_w / 1e3:,.0f} kW, and an estimated {total.cost:,.0f} {story.bill.currency}",
-            ),
-            ("All-reduce", f"{story.prediction.rows[0].busbw_gbs:,.0f} GB/s of bus bandwidth at 8G"),
-            (step.model, f"{format_time(step.step_time_s)} per step, at {step.mfu:.0%} MFU"),
+            ("Cluster", f"{summary.nodes} x {summary.node_types[0]} on InfiniBand"),
+            ("Job", f"{planned.model} with FSDP on {counted(planned.gpus, 'GPU')}"),
+            ("As designed", _step_words(planned)),
+            ("Today", _step_words(story.training_before_repair)),
         ]
     )
+
+
+def _print_cause(story: Story) -> None:
+    finding, cable = story.diagnosis.findings[0], story.cable
+    ends = [f"{port}, in rack {place}" for port, place in zip(cable.ports, cable.places, strict=True)]
+    print_fields(
+        [
+            ("What", finding.summary),
+            *zip(("From", "To"), ends, strict=True),
+            ("Impact", f"{wording.cost_words(finding)} for each step of the whole job"),
+            ("Fix", finding.fix),
+        ]
+    )
+
+
+def _print_outcome(story: Story) -> None:
+    left = story.diagnosis_after_repair
+    faults = [f"{one.summary} [{wording.brief_subject(one)}]" for one in left.findings]
+    print_fields([("Now", _step_words(story.training_after_repair)), ("Left", left.conclusion)])
+    for fault in faults:
+        print_wrapped(fault, first="        - ")

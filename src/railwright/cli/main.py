@@ -20,7 +20,7 @@ BAD_INPUT = 2
 CLOSED_PIPE = 141  # as shells report SIGPIPE
 
 _COMMANDS = {
-    "demo": "Try the main commands on a generated cluster.",
+    "demo": "Find the cable that slows a job, on a generated cluster.",
     "design": "Build a fabric from a spec.",
     "import": "Build a fabric from saved tool output.",
     "inspect": "Show what is read from a tool's output, and what is skipped.",

@@ -32,7 +32,7 @@ def command(
     A BRIEF gives the limits, the jobs, and the types of node with their prices.
 
     \b
-    railwright plan examples/brief.yaml -o designs
+    railwright plan railwright-demo/brief.yaml -o designs
     """
     result = plan_cluster(brief, catalog=catalog, workers=workers, scheduler=scheduler, wait_s=wait)
     if output is not None:

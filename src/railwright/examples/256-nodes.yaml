@@ -1,0 +1,2 @@
+node: dgx-h100
+nodes: 256
