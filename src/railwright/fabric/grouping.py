@@ -20,6 +20,7 @@ from railwright.fabric.table import NONE, Ints
 Matrix: TypeAlias = "csr_array[Any, tuple[int, int]]"
 
 _LONGEST_TITLE = 44
+_TIERS = {1: "leaf", 2: "spine"}
 
 
 class Items:
@@ -33,6 +34,8 @@ class Items:
         self.of_device[self.devices] = self.hosts + np.arange(len(self.devices))
         self.names: list[str] = [*fabric.hosts.name, *devices.name[self.devices]]
         tiers = np.where(devices.kind == Kind.SWITCH, np.maximum(devices.tier, 1), 0)
+        own = zip(devices.kind[self.devices].tolist(), devices.tier[self.devices].tolist(), strict=True)
+        self.roles = ["host"] * self.hosts + [_role(kind, tier) for kind, tier in own]
         self.tier = self.spread(0, tiers)  # 0 for all but switches
         self.rail = self.spread(NONE, devices.rail)
         carried = np.isin(fabric.links.network, (Network.BACKEND, Network.DCI))
@@ -46,6 +49,10 @@ class Items:
 
     def in_order(self, items: Iterable[int]) -> list[int]:
         return sorted(items, key=lambda item: hostlist.natural_key(self.names[item]))
+
+
+def _role(kind: int, tier: int) -> str:
+    return _TIERS.get(tier, "core") if kind == Kind.SWITCH and tier != NONE else Kind(kind).name.lower()
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,14 @@ from railwright.fabric import networks
 from railwright.fabric.grouping import Items, zones_of
 from railwright.fabric.health import Health
 from railwright.fabric.model import Fabric, Kind
-from railwright.fabric.table import NONE
+from railwright.fabric.table import NONE, Floats, Ints
+from railwright.report.busiest import busiest_links, busiest_section, thousandths
 from railwright.report.link_load import LinkLoad
 from railwright.report.marks import Mark
 from railwright.report.page import Section, Viewer
+from railwright.snapshot.rates import is_slow, proper_rates
 
 _FEW_SHARE = 0.25  # more of the loaded links than this, all as full, are the design and no one bottleneck
-_TIERS = {1: "leaf", 2: "spine"}
 
 
 def map_section(
@@ -33,8 +34,12 @@ def map_section(
     load: LinkLoad | None,
     *,
     by_health: bool,
+    planned_gbps: Floats | None = None,
 ) -> Section:
-    """The interactive map of the backend. It opens coloured by load, or `by_health`."""
+    """The interactive map of the backend. It opens coloured by load, or `by_health`.
+
+    A link is shown as slow below its `planned_gbps`, or where that is not known, below similar links.
+    """
     items = Items(fabric)
     if len(items.links) > MOST_MAP_LINKS:
         raise RailwrightError(f"it draws up to {MOST_MAP_LINKS:,} links, and there are {len(items.links):,}.")
@@ -48,17 +53,31 @@ def map_section(
         if prediction.routing in HASHED_ROUTINGS:
             sentences.append("It is for one hash seed. Another would load other links between switches.")
         marks = [*marks, _bottleneck(prediction.bottleneck, load)]
+    elif not fabric.host_gpus.any():
+        sentences.append(
+            "It shows no load and no busiest links, because a dump does not say what is inside its hosts. "
+            "To get them, name the server, such as `--node dgx-h100`; `railwright catalog nodes` lists them."
+        )
     zones, others = zones_of(items)
+    kept = health.links
+    rates_gbps = np.where(kept > 0, fabric.links.rate_gbps * kept, 0)
+    proper_gbps = proper_rates(fabric)
+    if planned_gbps is not None:
+        proper_gbps = np.where(np.isnan(planned_gbps), proper_gbps, planned_gbps)
+    ranks = busiest_links(items, load, rates_gbps) if load else []
     data = {
         "items": _item_columns(fabric, items),
-        "links": _link_columns(fabric, items, health, load),
+        "links": _link_columns(fabric, items, rates_gbps, proper_gbps, load),
+        "aliases": _aliases(fabric, items),
+        "ranks": [rank.links for rank in ranks],
         "zones": [asdict(zone) for zone in zones],
         "others": others,
         "zoneWord": _zone_word(fabric, len(zones)),
         "marks": _placed(fabric, items, marks),
         "mode": "load" if load and not by_health else "health",
     }
-    return Section("Fabric map", [" ".join(sentences)], viewer=Viewer("map", data))
+    parts = [busiest_section(fabric, items, ranks)] if ranks else []
+    return Section("Fabric map", [" ".join(sentences)], viewer=Viewer("map", data), parts=parts)
 
 
 def coded(values: Iterable[Any]) -> dict[str, Any]:
@@ -94,17 +113,13 @@ def _item_columns(fabric: Fabric, items: Items) -> dict[str, Any]:
         *(f"{topology.node}, {counted(topology.gpus, 'GPU')}" for topology in fabric.node_topologies),
         "",
     ]
-    roles = [
-        _TIERS.get(tier, "core") if kind == Kind.SWITCH and tier != NONE else Kind(kind).name.lower()
-        for kind, tier in zip(devices.kind.tolist(), devices.tier.tolist(), strict=True)
-    ]
     models = [fabric.parts[key].get("title", "") if key else "" for key in devices.part]
     return {
         "name": items.names,
         "tier": items.tier,
         "rail": items.rail,
         "ports": items.spread(NONE, fabric.devices.port_count),
-        "role": coded([*["host"] * items.hosts, *roles]),
+        "role": coded(items.roles),
         "model": coded([*(nodes[topology] for topology in fabric.hosts.node_topology), *models]),
         "guid": coded(
             [*[""] * items.hosts, *(f"{guid:#018x}" if guid else "" for guid in devices.guid.tolist())]
@@ -124,36 +139,57 @@ def _places(fabric: Fabric, items: Items) -> list[str]:
     return places
 
 
-def _link_columns(fabric: Fabric, items: Items, health: Health, load: LinkLoad | None) -> dict[str, Any]:
-    """Ends 2i and 2i + 1 are those of link i. Load is in thousandths, and 0 only for an idle link."""
-    ports = (2 * items.links[:, None] + (0, 1)).ravel()
-    devices, links = fabric.devices, fabric.links.take(items.links)
+def _ports(items: Items) -> Ints:
+    """The fabric's port at each end. Ends 2i and 2i + 1 are those of the map's link i."""
+    return (2 * items.links[:, None] + (0, 1)).ravel()
+
+
+def _link_columns(
+    fabric: Fabric, items: Items, rates_gbps: Floats, proper_gbps: Floats, load: LinkLoad | None
+) -> dict[str, Any]:
+    ports, links = _ports(items), fabric.links.take(items.links)
     within = [
-        "" if host == NONE else f"{name.removeprefix(fabric.hosts.name[host]).strip() or 'adapter'}:"
-        for name, host in zip(devices.name.tolist(), devices.host.tolist(), strict=True)
+        "" if host == NONE else f"{fabric.names.label(device) or 'adapter'}:"
+        for device, host in enumerate(fabric.devices.host.tolist())
     ]
     named = zip(fabric.ports.interface[ports].tolist(), fabric.ports.number[ports].tolist(), strict=True)
     labels = [interface or number for interface, number in named]
     ends = zip(fabric.ports.device[ports].tolist(), labels, strict=True)
-    kept = health.links[items.links]
-    rates_gbps = np.where(kept > 0, np.nan_to_num(links.rate_gbps * kept, nan=NONE), 0)
-    figures = rates_gbps.tolist(), np.nan_to_num(links.length_m).tolist()
+    figures = (
+        np.nan_to_num(rates_gbps[items.links], nan=NONE).tolist(),
+        np.nan_to_num(proper_gbps[items.links]).tolist(),
+        np.nan_to_num(links.length_m).tolist(),
+    )
     kinds = coded(zip(*figures, links.supply.tolist(), strict=True))
     kinds["values"] = [_cable(fabric, *kind) for kind in kinds["values"]]
-    share = load.share[ports] if load else None
     return {
         "item": items.ends.ravel(),
         "port": coded(f"{within[device]}{number}" for device, number in ends),
         "cable": kinds,
-        "load": None if share is None else np.maximum(np.rint(1000 * share), share > 0).astype(int),
+        "load": thousandths(load.share[ports]) if load else None,
     }
 
 
-def _cable(fabric: Fabric, rate_gbps: float, length_m: float, supply: int) -> dict[str, str]:
+def _cable(fabric: Fabric, rate_gbps: float, proper_gbps: float, length_m: float, supply: int) -> dict[str, str]:
     return {
         "rate": "unknown" if rate_gbps == NONE else format_rate(rate_gbps) if rate_gbps else "failed",
+        "proper": format_rate(proper_gbps) if rate_gbps > 0 and is_slow(rate_gbps, proper_gbps) else "",
         "length": format_length(length_m) if length_m else "",
         "medium": "" if supply == NONE else fabric.supplies.medium[supply],
+    }
+
+
+def _aliases(fabric: Fabric, items: Items) -> dict[str, Any]:
+    """The other names of ends: an adapter's GUID, a port's own, and a MAC, a netdev or a cage."""
+    ports = fabric.ports.take(_ports(items))
+    device_guids = fabric.devices.guid[ports.device]
+    of_adapters = np.flatnonzero((device_guids != 0) & (fabric.devices.host[ports.device] != NONE))
+    of_ports = np.flatnonzero((ports.guid != 0) & (ports.guid != device_guids))
+    named = np.flatnonzero(ports.alias.astype(bool))
+    guids = [*device_guids[of_adapters].tolist(), *ports.guid[of_ports].tolist()]
+    return {
+        "end": np.concatenate([of_adapters, of_ports, named]),
+        "text": [*(f"{guid:#018x}" for guid in guids), *ports.alias[named]],
     }
 
 
@@ -165,6 +201,6 @@ def _placed(fabric: Fabric, items: Items, marks: Sequence[Mark]) -> list[dict[st
         links = np.array(mark.links, int)
         hosts = fabric.devices.host[fabric.link_ends[links[drawn[links] == NONE]]].ravel()
         own = {*mark.hosts, *items.of_device[list(mark.devices)].tolist(), *hosts.tolist()} - {NONE}
-        words = {key: getattr(mark, key) for key in ("tone", "title", "text", "anchor")}
+        words = {key: getattr(mark, key) for key in ("tone", "title", "text", "anchor", "planned")}
         placed.append(words | {"links": drawn[links][drawn[links] != NONE], "items": sorted(own)})
     return placed

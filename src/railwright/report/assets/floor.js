@@ -13,16 +13,30 @@
   const MARGIN_M = 0.5;
   const LEAST_SIDE_M = 12;
   const root = document.getElementById("floor");
-  const [stage, panel, legend, search] = [".stage", "aside", ".legend", "input"].map((one) => root.querySelector(one));
-  const { racks, boxes, width_m, depth_m } = embeddedIn(root);
+  const [stage, panel, legend] = [".stage", "aside", ".legend"].map((one) => root.querySelector(one));
+  const { racks, boxes, width_m, depth_m } = floorData;
+  const { contents } = finder;
   const [roles, models] = [decoded(boxes.role), decoded(boxes.model)];
-  const contents = racks.name.map(() => []);
-  boxes.rack.forEach((rack, box) => contents[rack].push(box));
   const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
   const fullest_w = most(racks.power_w);
   const kilowatts = (power_w) => `${number(power_w / 1000, 1)} kW`;
   const roleColour = (role) => `var(--role-${role}, var(--idle))`;
   const cells = [];
+  const drawn = { mode: "", colour: "" };
+  const linkTo = (label, name) => viewLink(label, "floor", { name, colour: drawn.colour });
+
+  /** The map's marks of faults on some boxes. */
+  function faultsOf(members) {
+    const items = members.flatMap((box) => finder.itemsIn[box]);
+    const marks = new Set(items.flatMap((item) => [...(mapModel.itemMarks.get(item) ?? [])]));
+    return [...marks].filter(({ tone }) => tone in TONE_WORDS).sort((a, b) => a.number - b.number);
+  }
+
+  /** The sign of the worst of them. */
+  function signOf(members) {
+    const tone = TONES[most([0, ...faultsOf(members).map((mark) => TONES.indexOf(mark.tone))])];
+    return tone ? { "data-fault": tone, "aria-description": TONE_WORDS[tone] } : {};
+  }
 
   function hallsOf() {
     const halls = new Map();
@@ -55,7 +69,8 @@
       const [left, top] = [across, down].map((axis) => share(axis.centres[rack] - axis.size / 2 - axis.start, axis));
       const style = { left, top, width: share(across.size, across), height: share(down.size, down) };
       const label = element("span", null, racks.name[rack].replace(/^site\d+-/, ""));
-      const cell = element("button.cell.rack", { style, tabindex: -1, "aria-label": racks.name[rack] }, label);
+      const attributes = { style, tabindex: -1, "aria-label": racks.name[rack], ...signOf(contents[rack]) };
+      const cell = element("button.cell.rack", attributes, label);
       cells[rack] = Object.assign(cell, { rack });
     }
     const power_w = members.reduce((sum, rack) => sum + racks.power_w[rack], 0);
@@ -117,7 +132,7 @@
       mode === "role"
         ? present.map((role) => key(roleColour(role), ROLES[role]))
         : [rampKey("0", kilowatts(fullest_w))];
-    legend.replaceChildren(...keys);
+    legend.replaceChildren(...keys, ...faultKeys(faults));
   }
 
   function elevation(rack, found) {
@@ -129,48 +144,108 @@
       .filter((box) => boxes.unit[box] > 0 && boxes.height[box] > 0)
       .map((box) => {
         const place = `${height - boxes.unit[box] - boxes.height[box] + 2} / 2 / span ${boxes.height[box]}`;
-        const title = [boxes.name[box], models[box], `U${boxes.unit[box]}`, `${number(boxes.power_w[box])} W at most`];
-        return element(
-          box === found ? "div.box.chosen" : "div.box",
-          { style: { "grid-area": place, "--role": roleColour(roles[box]) }, title: title.filter(Boolean).join(", ") },
+        const style = { "grid-area": place, "--role": roleColour(roles[box]) };
+        const href = addressOf("floor", { name: finder.ofBox(box).name, colour: drawn.colour });
+        const cell = element(
+          box === found ? "a.cell.box.chosen" : "a.cell.box",
+          { style, href, tabindex: -1, ...signOf([box]) },
           element("b", null, boxes.name[box]),
           element("span", null, models[box]),
         );
+        return Object.assign(cell, { box });
       });
     return element("div.elevation", { style: { "--units": height } }, numbers, mounted);
   }
 
-  function choose(rack, found) {
-    stage.querySelector(".chosen")?.classList.remove("chosen");
-    cells[rack].classList.add("chosen");
-    makeTabStop(stage, cells[rack]);
-    reveal(stage, cells[rack]);
-    const pdus = contents[rack].filter((box) => roles[box] === "pdu").length;
-    const figures = [
-      `${kilowatts(racks.power_w[rack])} at most`,
-      `${number(racks.weight_kg[rack])} kg`,
-      pdus && counted(pdus, "PDU"),
-    ];
-    const heading = element("h4", null, `Rack ${racks.name[rack]}`);
-    panel.replaceChildren(heading, element("p.soft", null, figures.filter(Boolean).join(", ")), elevation(rack, found));
+  /** Each fault, with the boxes among these that it is on and a link to the map. */
+  function faultCards(members) {
+    const marks = faultsOf(members);
+    const card = (mark) => {
+      const own = members.filter((box) => faultsOf([box]).includes(mark));
+      const places = own.map((box) => linkTo(`${boxes.name[box]}, ${finder.where(box)}`, finder.ofBox(box).name));
+      const onMap = viewLink("show on the map", "map", { mark: mark.number });
+      return markCard(mark, element("div.places", null, members.length > 1 && places, onMap));
+    };
+    return [marks.slice(0, MOST_LISTED).map(card), moreThan(marks.length, MOST_LISTED)];
   }
 
-  const names = [...racks.name, ...boxes.name];
-  search.addEventListener("input", () => {
-    if (!search.value.trim()) return;
-    const [row] = matching(names, search.value);
-    const box = row - racks.name.length;
-    if (row === undefined) panel.replaceChildren(element("h4", null, "No rack, host or switch has that name"));
-    else choose(box < 0 ? row : boxes.rack[box], box);
-  });
-  stage.addEventListener("click", ({ target }) => target.rack !== undefined && choose(target.rack));
+  function rackPage(rack) {
+    const pdus = contents[rack].filter((box) => roles[box] === "pdu").length;
+    const isOnMap = contents[rack].some((box) => finder.itemsIn[box].length);
+    return [
+      `Rack ${racks.name[rack]}`,
+      facts([
+        ["Power", `${kilowatts(racks.power_w[rack])} at most${pdus ? `, ${counted(pdus, "PDU")}` : ""}`],
+        ["Weight", `${number(racks.weight_kg[rack])} kg`],
+        ["Map", isOnMap && viewLink("its hosts and switches", "map", { name: racks.name[rack] })],
+      ]),
+      faultCards(contents[rack]),
+      elevation(rack),
+    ];
+  }
 
+  function boxPage({ name, box, rack }) {
+    const isOnMap = finder.itemsIn[box].length > 0;
+    return [
+      `${boxes.name[box]} in ${finder.where(box)}`,
+      facts([
+        ["Model", models[box]],
+        ["Power", `${number(boxes.power_w[box])} W at most`],
+        ["Rack", linkTo(racks.name[rack], racks.name[rack])],
+        ["Map", isOnMap && viewLink(name, "map", { name })],
+      ]),
+      faultCards([box]),
+      elevation(rack, box),
+    ];
+  }
+
+  function pageFor(query, places) {
+    if (places.length !== 1) return foundList(query, places, ({ name }) => linkTo(name, name));
+    const [{ name, box, rack }] = places;
+    if (rack === undefined) return [name, element("p", null, "It is in no rack. ", viewLink("Show on the map", "map", { name }))];
+    return box === undefined ? rackPage(rack) : boxPage(places[0]);
+  }
+
+  /** The rack of the first fault, or else the one with the most kinds of box. */
+  function firstRack() {
+    const faulty = faults.length ? contents.findIndex((own) => faultsOf(own).includes(faults[0])) : -1;
+    const variety = contents.map((own) => new Set(own.map((box) => roles[box])).size);
+    return faulty >= 0 ? faulty : variety.indexOf(most(variety));
+  }
+
+  function show({ name, colour }) {
+    const [mode, isAsked] = [pressMode(root, colour, "role"), Boolean(name.trim())];
+    if (mode !== drawn.mode) recolour(mode);
+    Object.assign(drawn, { mode, colour });
+    const places = isAsked ? finder.find(name) : [finder.ofRack(firstRack())];
+    const hadBoxFocus = panel.contains(document.activeElement) && document.activeElement.matches(".box");
+    fillPanel(panel, isAsked && addressOf("floor", { colour }), ...pageFor(name, places));
+    const box = panel.querySelector(".box.chosen");
+    if (box) makeTabStop(panel, box);
+    if (box && hadBoxFocus) box.focus();
+
+    const chosen = places.map(({ rack }) => cells[rack]).filter(Boolean);
+    for (const cell of stage.querySelectorAll(".chosen")) cell.classList.remove("chosen");
+    for (const cell of chosen) cell.classList.add("chosen");
+    makeTabStop(stage, chosen[0]);
+    if (isAsked && chosen.length) reveal(stage, chosen[0]);
+  }
+
+  function describe({ rack, box }) {
+    const titles = faultsOf(box === undefined ? contents[rack] : [box]).map((mark) => mark.title);
+    const lines = box === undefined ? [racks.name[rack], `${kilowatts(racks.power_w[rack])} at most`] : [boxes.name[box], models[box]];
+    return [...lines, ...titles.slice(0, 5)];
+  }
+
+  const faults = faultsOf(contents.flat());
   drawHalls();
-  recolour("role");
-  const variety = contents.map((own) => new Set(own.map((box) => roles[box])).size);
-  choose(variety.indexOf(most(variety)));
-  stage.scrollTop = 0;
-  bindModes(root, "role", recolour);
-  bindTooltip(root, ({ rack }) => [racks.name[rack], `${kilowatts(racks.power_w[rack])} at most`]);
+  addViewer(root, show);
+  stage.addEventListener("click", ({ target }) => {
+    if (target.rack !== undefined) openView("floor", { name: racks.name[target.rack], colour: drawn.colour });
+  });
+  root.addEventListener("keydown", ({ key }) => key === "Escape" && navigate("floor", { colour: drawn.colour }));
+  bindModes(root, "role");
+  bindTooltip(root, describe);
   bindArrows(stage);
+  bindArrows(panel);
 })();

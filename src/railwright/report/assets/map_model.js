@@ -1,8 +1,6 @@
 "use strict";
 // The map's data, indexed. An item is a host, a switch or an appliance. Ends 2i and 2i + 1 are link i's.
 
-const TONES = ["", "info", "warning", "error"];
-
 /** The worst of some links: their number, the highest load in thousandths, and how they are marked. */
 class Tally {
   links = 0;
@@ -19,6 +17,10 @@ class Tally {
   }
 }
 
+function append(index, key, value) {
+  index.set(key, (index.get(key) ?? new Set()).add(value));
+}
+
 class MapModel {
   constructor(data) {
     const { items, links } = data;
@@ -28,8 +30,15 @@ class MapModel {
       itemAt: links.item,
       load: links.load,
       port: decoded(links.port),
+      portNames: links.port.values.map(String),
       cable: decoded(links.cable),
+      alias: data.aliases,
+      aliases: new Map(),
+      planned: [],
+      plannedAt: new Map(),
     });
+    data.aliases.end.forEach((end, row) => append(this.aliases, end, data.aliases.text[row]));
+    this.firstCalled = new Map(this.name.map((name, item) => [name, item]).reverse());
     this.pods = this.zones.flatMap((zone) => zone.pods);
     this.indexPods();
     this.indexMarks();
@@ -54,11 +63,39 @@ class MapModel {
 
   indexMarks() {
     [this.itemMarks, this.linkMarks] = [new Map(), new Map()];
-    const note = (index, row, mark) => index.set(row, (index.get(row) ?? new Set()).add(mark));
+    this.marks.forEach((mark, index) => {
+      Object.assign(mark, { number: index + 1, cables: [] });
+      for (const link of mark.links) append(this.linkMarks, link, mark);
+      for (const item of this.itemsOf(mark)) append(this.itemMarks, item, mark);
+    });
+  }
+
+  /** A planned cable is `{mark, near, far}`, from each of its ends. `locate` gives a port's `item` and `end`, if any. */
+  indexPlanned(locate) {
     for (const mark of this.marks) {
-      for (const link of mark.links) note(this.linkMarks, link, mark);
-      for (const item of this.itemsOf(mark)) note(this.itemMarks, item, mark);
+      for (const names of mark.planned) {
+        const [a, b] = names.map((name) => ({ ...locate(name), name }));
+        const sides = [{ mark, near: a, far: b }, { mark, near: b, far: a }];
+        mark.cables.push(sides[0]);
+        this.planned.push(...sides);
+        for (const cable of sides.filter(({ near }) => near.item !== undefined)) {
+          append(this.plannedAt, cable.near.item, cable);
+          append(this.itemMarks, cable.near.item, mark);
+        }
+      }
     }
+  }
+
+  /** The planned cables of a port or device that is not on the map. */
+  plannedOf(key) {
+    const isOwn = (name) => name.startsWith(key) && /^([ :]|$)/.test(name.slice(key.length));
+    return this.planned.filter(({ near }) => near.item === undefined && isOwn(nameKey(near.name)));
+  }
+
+  /** The cables that the plan wants at an item's port, which is an end or else a name. */
+  plannedAtPort(item, end, port) {
+    const cables = [...(this.plannedAt.get(item) ?? [])].filter(({ near }) => near.end === end);
+    return end === undefined ? cables.filter(({ near }) => isPortCalled(near.port, port)) : cables;
   }
 
   /** A failed switch stands for its links, so that its sound neighbours are not marked. */
@@ -68,7 +105,8 @@ class MapModel {
   }
 
   itemsOf(mark) {
-    return [...new Set([...this.ownLinks(mark).flatMap((link) => this.endsOf(link)), ...mark.items])];
+    const linked = this.ownLinks(mark).flatMap((link) => this.endsOf(link));
+    return [...new Set([...linked, ...mark.items, ...itemsOfCables(mark.cables)])];
   }
 
   endsOf(link) {
@@ -129,6 +167,10 @@ class MapModel {
         if (!mark.items.includes(item)) found.set(mark, [...(found.get(mark) ?? []), this.port[end]]);
       }
     }
+    for (const { mark, near } of this.plannedAt.get(item) ?? []) {
+      const port = near.end === undefined ? near.port : this.port[near.end];
+      if (!found.get(mark).includes(port)) found.get(mark).push(port);
+    }
     return [...found].map(([mark, ports]) => {
       const where =
         ports.length > 4 ? `${ports.length} ports` : `port${ports.length > 1 ? "s" : ""} ${ports.join(", ")}`;
@@ -136,14 +178,32 @@ class MapModel {
     });
   }
 
-  endName(end) {
-    const item = this.itemAt[end];
-    return `${this.name[item]}${this.role[item] === "host" ? " " : ":"}${this.port[end]}`;
+  endName(end, owner = this.name[this.itemAt[end]]) {
+    return `${owner}${this.role[this.itemAt[end]] === "host" ? " " : ":"}${this.port[end]}`;
+  }
+
+  /** The name that finds an item: its GUID if a host has its name too. */
+  address(item) {
+    return (this.firstCalled.get(this.name[item]) !== item && this.guid[item]) || this.name[item];
+  }
+
+  endAddress(end) {
+    return this.endName(end, this.address(this.itemAt[end]));
+  }
+
+  /** Such as `400 Gb/s`, or `100 of 400 Gb/s` for a link that is slower than it should be. */
+  rateWords(link) {
+    const { rate, proper } = this.cable[link];
+    return proper ? `${rate.replace(proper.match(/ .*/)[0], "")} of ${proper}` : rate;
   }
 
   roleWords(item) {
     return this.role[item] + (this.rail[item] >= 0 ? `, rail ${this.rail[item]}` : "");
   }
+}
+
+function itemsOfCables(cables) {
+  return cables.flatMap(({ near, far }) => [near.item, far.item]).filter((item) => item !== undefined);
 }
 
 function percent(thousandths) {

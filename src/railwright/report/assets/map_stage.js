@@ -3,6 +3,8 @@
 
 const MOST_CELLS = 8000;
 const MOST_NAMED_SPINES = 48;
+const MOST_NAMED_HOSTS = 12;
+const MOST_WIRE_LABELS = 4;
 const TRUNK_WORDS = {
   cores: "to cores",
   pods: "to other groups",
@@ -25,6 +27,7 @@ function shortened(names) {
 
 function markCell(cell, { fault, limit }) {
   if (fault) cell.dataset.fault = TONES[fault];
+  if (fault) cell.setAttribute("aria-description", TONE_WORDS[TONES[fault]]);
   if (limit) cell.dataset.limit = "";
 }
 
@@ -43,6 +46,7 @@ class MapStage {
     const zones = view.pod ? [this.openZone(view.pod)] : model.zones.map((zone) => this.zone(zone));
     const others = model.others.length > 0 && this.others();
     this.wires = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+    this.wires.setAttribute("aria-hidden", true);
     this.node.replaceChildren(element("div.sheet", null, zones, others, this.wires));
     makeTabStop(this.node);
   }
@@ -110,7 +114,7 @@ class MapStage {
   }
 
   zone(zone) {
-    const title = this.model.zones.length > 1 && element("h4", null, zone.title);
+    const title = this.model.zones.length > 1 && element("h3", null, zone.title);
     const count = this.model.pods.length;
     const style = { "--cell": `${count > 9 ? 9 : count > 2 ? 13 : 19}px` };
     const pods = element(
@@ -133,7 +137,7 @@ class MapStage {
       { "aria-label": `Open ${pod.title}` },
       element("b", null, pod.title),
       element("span", null, counted(pod.hosts.length, "host")),
-      faults && element("em", null, `${number(faults)} marked`),
+      faults && element("em", null, `${number(faults)} with faults`),
     );
     const content = model.name.length > MOST_CELLS ? this.byRail(pod) : this.miniature(pod);
     return Object.assign(element("div.pod", null, head, this.trunks(pod, ["cores", "pods", "zones"]), content), {
@@ -190,7 +194,11 @@ class MapStage {
   }
 
   openUnits(pod) {
+    const { model } = this;
     const labels = this.labelsOf(pod.leaves);
+    const faulty = pod.hosts.filter((host) => model.ofMarks(model.itemMarks.get(host)).fault > 1);
+    const isNamed = (host) => faulty.length <= MOST_NAMED_HOSTS && faulty.includes(host);
+    const hostCell = (host) => this.cell([host], "host", isNamed(host) ? model.name[host] : "");
     const units = pod.units.map((unit) => {
       const columns = this.inRails(pod, unit).map((leaves) =>
         element(
@@ -199,7 +207,8 @@ class MapStage {
           leaves.map((leaf) => this.cell([leaf], "named", labels.get(leaf))),
         ),
       );
-      const hosts = element("div.hosts", null, this.row(unit.hosts, "host"), element("span.caption", null, unit.title));
+      const row = element("div.row", null, unit.hosts.map(hostCell));
+      const hosts = element("div.hosts", null, row, element("span.caption", null, unit.title));
       return element("div.unit", null, element("div.rails", null, columns), hosts);
     });
     if (pod.rails[0] < 0) return element("div.flowing", { style: { "--rails": 1 } }, units);
@@ -207,25 +216,40 @@ class MapStage {
     return element("div.stacked", { style: { "--rails": pod.rails.length } }, element("div.rails", null, names), units);
   }
 
-  /** Rings the chosen items, draws these links, and fades what neither touches. */
-  highlight(items, links) {
+  /** Rings the chosen items, draws these links and planned cables, and fades what none of them touches. */
+  highlight({ items = [], links = [], cables = [] }) {
     const { model, cells } = this;
     for (const cell of this.node.querySelectorAll(".chosen, .near")) cell.classList.remove("chosen", "near");
     for (const item of items) cells.get(item)?.classList.add("chosen");
-    const pairs = new Map();
-    for (const link of links) {
-      const ends = model.endsOf(link).sort();
+    const wires = new Map();
+    const wireFor = (ends, kind) => {
       for (const item of ends) cells.get(item)?.classList.add("near");
-      if (ends[0] === ends[1] || !ends.every((item) => cells.has(item))) continue;
-      if (!pairs.has(`${ends}`)) pairs.set(`${ends}`, [ends, new Tally()]);
-      pairs.get(`${ends}`)[1].add(model.ofLink(link));
+      const id = `${kind} ${ends.sort()}`;
+      if (!wires.has(id)) wires.set(id, { ends, kind, tally: new Tally() });
+      return wires.get(id);
+    };
+    for (const link of links) {
+      const wire = wireFor(model.endsOf(link), "real");
+      wire.tally.add(model.ofLink(link));
+      if (model.cable[link].proper) wire.label = model.rateWords(link);
     }
+    for (const { mark, near, far } of cables) wireFor([near.item, far.item], "planned").tally.add(model.ofMarks([mark]));
     this.node.classList.toggle("fades", items.length > 0);
-    const origin = this.wires.getBoundingClientRect();
-    this.wires.replaceChildren(...[...pairs.values()].map(([ends, tally]) => this.wire(ends, tally, origin)));
+
+    const isDrawn = ({ ends: [a, b] }) => cells.has(a) && cells.has(b) && cells.get(a) !== cells.get(b);
+    const drawn = [...wires.values()].filter(isDrawn);
+    const origin = drawn.length > 0 && this.wires.getBoundingClientRect();
+    const courses = drawn.map((wire) => ({ ...wire, ...this.course(wire.ends, origin) }));
+    const labelled = courses.filter(({ label }) => label && this.view.pod);
+    const labels = labelled.length <= MOST_WIRE_LABELS ? labelled : [];
+    this.wires.replaceChildren(
+      ...courses.map(({ d, kind, tally }) => this.shape("path", { d, class: `${kind} ${toneOf(tally)}` })),
+      ...labels.map(({ x, y, label }) => this.shape("text", { x, y }, label)),
+    );
   }
 
-  wire(ends, tally, origin) {
+  /** A wire's path, and where its label goes. */
+  course(ends, origin) {
     const [upper, lower] = ends
       .map((item) => this.cells.get(item).getBoundingClientRect())
       .sort((a, b) => a.top - b.top);
@@ -233,9 +257,14 @@ class MapStage {
     const isLevel = lower.top < upper.bottom;
     const [y1, y2] = [upper.bottom - origin.top, (isLevel ? lower.bottom : lower.top) - origin.top];
     const bend = isLevel ? y1 + 26 : (y1 + y2) / 2;
-    const path = document.createElementNS(this.wires.namespaceURI, "path");
-    path.setAttribute("d", `M${x1} ${y1}C${x1} ${bend} ${x2} ${bend} ${x2} ${y2}`);
-    path.setAttribute("class", toneOf(tally));
-    return path;
+    const x = Math.max(56, Math.min((x1 + x2) / 2, origin.width - 56));
+    return { d: `M${x1} ${y1}C${x1} ${bend} ${x2} ${bend} ${x2} ${y2}`, x, y: bend };
+  }
+
+  shape(tag, attributes, text = "") {
+    const node = document.createElementNS(this.wires.namespaceURI, tag);
+    for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+    node.textContent = text;
+    return node;
   }
 }

@@ -2,6 +2,10 @@
 // What the fabric map and the floor plan share.
 
 const RAMP_STEPS = 5;
+const MOST_LISTED = 60;
+const NARROW = matchMedia("(max-width: 900px)");
+const TONES = ["", "info", "warning", "error"];
+const TONE_WORDS = { error: "error", warning: "warning", info: "note or symptom" };
 
 /** `element("div.a.b", {title: "x"}, child, ...)`. A string child becomes a text node, never markup. */
 function element(selector, attributes, ...children) {
@@ -57,38 +61,56 @@ function facts(pairs) {
   );
 }
 
-function linkButton(label, onclick) {
-  return element("button.link", { onclick }, label);
+function moreThan(count, most, advice = "") {
+  return count > most && element("p.soft", null, `And ${number(count - most)} more. ${advice}`);
 }
 
-/** Positions of the names that hold the query: an equal name first, then those that start with it. */
-function matching(names, query) {
-  const wanted = query.trim().toLowerCase();
-  const ranks = [[], [], []];
-  names.forEach((name, row) => {
-    const place = name.toLowerCase().indexOf(wanted);
-    if (place >= 0) ranks[place ? 2 : Number(name.length > wanted.length)].push(row);
-  });
-  return ranks.flat();
+/** Fills a panel, which keeps the focus if it had it. With `closed`, a view's address, it can be closed. */
+function fillPanel(panel, closed, title, ...content) {
+  const hadFocus = panel.contains(document.activeElement);
+  const close = closed && element("a.close", { href: closed, "aria-label": "Close" }, "\u00d7");
+  const heading = element("div.heading", null, element("h3", null, title), close);
+  panel.replaceChildren(element("div", { tabindex: -1 }, heading, content));
+  panel.scrollTop = 0;
+  makeTabStop(panel);
+  if (hadFocus) panel.firstElementChild.focus({ preventScroll: true });
 }
 
-function bindModes(root, mode, onchange) {
-  const buttons = root.querySelectorAll("[data-mode]");
-  const press = (chosen) => buttons.forEach((one) => one.setAttribute("aria-pressed", one.dataset.mode === chosen));
-  for (const button of buttons) {
-    button.addEventListener("click", () => {
-      press(button.dataset.mode);
-      onchange(button.dataset.mode);
-    });
+/** A finding, a repair or another note. Its title leads to the part of the page that says more. */
+function markCard({ tone, title, text, anchor }, ...content) {
+  const heading = element("b", null, anchor ? element("a", { href: `#${anchor}` }, title) : title);
+  const sign = element("i.sign", { role: "img", "aria-label": TONE_WORDS[tone] ?? "limit", "data-sign": tone });
+  return element(`div.mark.${tone}`, null, sign, heading, text && element("div", null, text), content);
+}
+
+/** The legend's keys for the tones of these marks. */
+function faultKeys(marks) {
+  const tones = Object.keys(TONE_WORDS).filter((tone) => marks.some((mark) => mark.tone === tone));
+  return tones.map((tone) => element("span.key", null, element("i.sign", { "data-sign": tone }), TONE_WORDS[tone]));
+}
+
+/** The buttons that choose the colours. The usual colours are left out of a view's address. */
+function bindModes(root, usual) {
+  for (const button of root.querySelectorAll("[data-mode]")) {
+    const colour = button.dataset.mode === usual ? "" : button.dataset.mode;
+    button.addEventListener("click", () => navigate(root.id, { ...viewers.get(root.id).view, colour }));
   }
-  press(mode);
+}
+
+/** Presses the button of the wanted colours, or else of the usual ones, and gives its mode. */
+function pressMode(root, wanted, usual) {
+  const buttons = [...root.querySelectorAll(".modes:not([hidden]) [data-mode]")];
+  const mode = buttons.some((button) => button.dataset.mode === wanted) ? wanted : usual;
+  for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.mode === mode);
+  return mode;
 }
 
 /** `describe` gives the lines for a cell. */
 function bindTooltip(root, describe) {
   const tip = root.appendChild(element("div.tooltip", { role: "tooltip", hidden: "" }));
-  function show({ target }) {
-    const cell = target.closest(".cell");
+  function show({ target, pointerType }) {
+    const isAsked = pointerType ? pointerType === "mouse" : target.matches(":focus-visible");
+    const cell = isAsked && target.closest(".cell");
     const lines = cell ? describe(cell).filter(Boolean) : [];
     tip.hidden = !lines.length;
     if (tip.hidden) return;
@@ -98,8 +120,9 @@ function bindTooltip(root, describe) {
     tip.style.left = `${Math.max(4, Math.min(left, innerWidth - tip.offsetWidth - 20))}px`;
     tip.style.top = `${fitsBelow ? bottom + 10 : top - tip.offsetHeight - 10}px`;
   }
-  for (const event of ["mouseover", "focusin"]) root.addEventListener(event, show);
+  for (const event of ["pointerover", "focusin"]) root.addEventListener(event, show);
   for (const event of ["mouseleave", "focusout", "click"]) root.addEventListener(event, () => (tip.hidden = true));
+  root.addEventListener("keydown", ({ key }) => key === "Escape" && (tip.hidden = true));
   addEventListener("scroll", () => (tip.hidden = true), { capture: true, passive: true });
 }
 
@@ -134,6 +157,7 @@ function bindArrows(area) {
 
 /** Scrolls the stage, and not the page. */
 function reveal(stage, node) {
-  const [frame, { top, bottom }] = [stage.getBoundingClientRect(), node.getBoundingClientRect()];
+  const [frame, { top, bottom, left, right }] = [stage.getBoundingClientRect(), node.getBoundingClientRect()];
+  if (left < frame.left || right > frame.right) stage.scrollLeft += left - frame.left - frame.width / 2;
   if (top < frame.top || bottom > frame.bottom) stage.scrollTop += top - frame.top - frame.height / 2;
 }
