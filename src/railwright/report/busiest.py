@@ -61,10 +61,12 @@ def busiest_section(fabric: Fabric, items: Items, ranks: list[Rank]) -> Section:
                 rows.append([*figures, *ends, rank.rate_gbps, count, kinds])
             else:
                 rows.append([*figures, *ends, rank.rate_gbps, 1, kind])
-    covered = sum(len(rank.links) for rank in ranks)
+    listed, every = sum(len(rank.links) for rank in ranks), len(items.links)
     sentences = [
-        f"The {counted(covered, 'link')} with the highest predicted load, of {len(items.links):,}. "
-        "A link's load is that of its busier direction."
+        "Links by their predicted load in the busier direction, as a share of their own rate.",
+        f"The table covers {listed:,} of {counted(every, 'link')}."
+        if listed < every
+        else f"The table covers all {counted(every, 'link')}.",
     ]
     if any(len(rank.links) > _MOST_NAMED for rank in ranks):
         sentences.append("Where many links of one kind tie, one row counts them and names the first.")

@@ -170,7 +170,9 @@ def _link_columns(
     }
 
 
-def _cable(fabric: Fabric, rate_gbps: float, proper_gbps: float, length_m: float, supply: int) -> dict[str, str]:
+def _cable(
+    fabric: Fabric, rate_gbps: float, proper_gbps: float, length_m: float, supply: int
+) -> dict[str, str]:
     return {
         "rate": "unknown" if rate_gbps == NONE else format_rate(rate_gbps) if rate_gbps else "failed",
         "proper": format_rate(proper_gbps) if rate_gbps > 0 and is_slow(rate_gbps, proper_gbps) else "",

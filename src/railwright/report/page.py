@@ -27,7 +27,8 @@ _GROUPED = re.compile(r"-?\d{1,3}(,\d{3})*(\.\d+)?%?")
 _SHORT_TABLE_ROWS = 50
 _FIRST_ROWS = 25  # of a longer table, until the reader asks for more
 _SHORT_PHRASE, _SHORT_NAME = 23, 32  # characters that stay on one line in a cell
-_SCRIPTS = {"map": ("map_model.js", "map_stage.js", "map_panel.js", "map.js"), "floor": ("floor.js",)}
+_VIEWERS_SHARE = ("viewer.js", "views.js", "map_model.js", "search.js")
+_SCRIPTS = {"map": ("map_stage.js", "map_panel.js", "map.js"), "floor": ("floor.js",)}
 _TEMPLATES = ("hovertemplate", "texttemplate")
 
 
@@ -126,7 +127,7 @@ def write_page(path: PathLike, title: str, sections: Sequence[Section]) -> None:
     if any(part.table for part in every):
         scripts.append("tables.js")
     if drawn:
-        scripts += ["viewer.js", *drawn]
+        scripts += [*_VIEWERS_SHARE, *drawn]
     if any(part.figure for part in every):
         scripts.append("charts.js")
     taken = {"content", *_SCRIPTS, *(part.anchor for part in every)}

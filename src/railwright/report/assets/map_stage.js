@@ -239,7 +239,7 @@ class MapStage {
     const isDrawn = ({ ends: [a, b] }) => cells.has(a) && cells.has(b) && cells.get(a) !== cells.get(b);
     const drawn = [...wires.values()].filter(isDrawn);
     const origin = drawn.length > 0 && this.wires.getBoundingClientRect();
-    const courses = drawn.map((wire) => ({ ...wire, ...this.course(wire.ends, origin) }));
+    const courses = drawn.map((wire) => ({ ...wire, ...this.course(wire, origin) }));
     const labelled = courses.filter(({ label }) => label && this.view.pod);
     const labels = labelled.length <= MOST_WIRE_LABELS ? labelled : [];
     this.wires.replaceChildren(
@@ -248,12 +248,13 @@ class MapStage {
     );
   }
 
-  /** A wire's path, and where its label goes. */
-  course(ends, origin) {
+  /** A wire's path, and where its label goes. A planned one runs beside any real one between the same cells. */
+  course({ ends, kind }, origin) {
     const [upper, lower] = ends
       .map((item) => this.cells.get(item).getBoundingClientRect())
       .sort((a, b) => a.top - b.top);
-    const [x1, x2] = [upper, lower].map((box) => box.left + box.width / 2 - origin.left);
+    const across = kind === "planned" ? 0.75 : 0.5;
+    const [x1, x2] = [upper, lower].map((box) => box.left + box.width * across - origin.left);
     const isLevel = lower.top < upper.bottom;
     const [y1, y2] = [upper.bottom - origin.top, (isLevel ? lower.bottom : lower.top) - origin.top];
     const bend = isLevel ? y1 + 26 : (y1 + y2) / 2;

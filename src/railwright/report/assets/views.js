@@ -84,6 +84,7 @@ document.addEventListener("click", (event) => {
   const [id, view] = (link && viewAt(link.hash)) ?? [];
   if (!id || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  event.stopPropagation(); // or the page would scroll back to its last :target, which pushState does not clear
   if (viewers.get(id).root.contains(link)) return openView(id, view);
   navigate(id, view);
   bringIntoView(viewers.get(id));
