@@ -23,17 +23,13 @@ WIDTHS = pytest.mark.parametrize("phone", [False, True], ids=["desktop", "phone"
 
 
 def write_viewers(path, fabric, marks=(), planned_gbps=None):
-    """A page that is quick to load: no charts, and a finding, far below the map, that links to its views."""
+    """A page that is quick to load: no charts, and a finding, far below the map, that links to it."""
     health = health_under(None, fabric)
-    links = (
-        view_link("on the map", "map", "gpu003 mlx5_5:1"),
-        " ",
-        view_link("in its rack", "floor", "gpu003"),
-    )
+    link = view_link("on the map", "map", "gpu003 mlx5_5:1")
     sections = [
         map_section(fabric, health, marks, None, None, by_health=True, planned_gbps=planned_gbps),
         Section("Filler", ["."] * 40),
-        Section("Findings", parts=[Section("A slow link", [links], anchor="finding-1")]),
+        Section("Findings", parts=[Section("A slow link", [link], anchor="finding-1")]),
         *([floor_section(fabric)] if len(fabric.racks) else []),
     ]
     write_page(path, "Viewers", sections)

@@ -12,7 +12,7 @@ from railwright.report.link_load import LinkLoad
 from railwright.report.page import Cell, Link, Section, Table, view_link
 
 _MOST_RANKS = 10
-_MOST_NAMED = 4  # more links than this in one rank share a row
+_MOST_NAMED = 8  # more links than this in one rank share a row
 
 
 @dataclass(frozen=True)
