@@ -1,4 +1,8 @@
-"""A report of 16,384 GPUs: the time to write it, its size, and how soon its map answers in Chromium."""
+"""A report of 16,384 GPUs: the time to write it, its size, and how soon it answers in Chromium.
+
+The page is loaded when it is painted and its map has answered a search. Charts are drawn later, and
+starting plotly holds up the page once: the time to the first chart and that pause are reported too.
+"""
 
 import json
 import os
@@ -28,6 +32,10 @@ UNTIL_PAINTED = """async () => {
   return performance.now() - start;
 }"""
 
+WATCH_PAUSES = """window.pauses = [0];
+new PerformanceObserver((tasks) => pauses.push(...tasks.getEntries().map((task) => task.duration)))
+  .observe({ type: "longtask" });"""
+
 
 def in_chromium(path):
     chromium = shutil.which("chromium") or sys.exit("chromium is not installed")
@@ -36,9 +44,17 @@ def in_chromium(path):
         browser = playwright.chromium.launch(
             executable_path=chromium, args=flags, chromium_sandbox=os.geteuid() != 0
         )
-        page, start = browser.new_page(viewport={"width": 1300, "height": 900}), time.perf_counter()
+        page = browser.new_page(viewport={"width": 1300, "height": 900})
+        start = time.perf_counter()
         page.goto(path.as_uri())
-        yield "load the page, seconds", time.perf_counter() - start, 10
+        page.evaluate(WATCH_PAUSES)
+        page.evaluate(UNTIL_PAINTED.replace("ACTION", ACTIONS["search"]))
+        yield "load the page and search the map, seconds", time.perf_counter() - start, 3
+        page.evaluate("document.querySelector('.chart').scrollIntoView()")
+        page.wait_for_selector(".chart svg")
+        yield "that, and scroll to the first chart, seconds", time.perf_counter() - start, 6
+        yield "the longest pause after loading, ms", page.evaluate("Math.max(...pauses)"), 3000
+        page.locator("#map input").fill("")
         page.locator("#map .stage").scroll_into_view_if_needed()
         for name, action in ACTIONS.items():
             yield f"{name}, ms", page.evaluate(UNTIL_PAINTED.replace("ACTION", action)), 500

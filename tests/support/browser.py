@@ -15,8 +15,9 @@ _DISABLED = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=20_000)  # a chart may take long to draw on a busy machine
     [chromium] = require_tools("chromium")
     flags = ["--no-first-run", *(f"--disable-{flag}" for flag in _DISABLED)]
     with sync_playwright() as playwright:

@@ -1,8 +1,9 @@
 "use strict";
 // Draws each embedded plotly figure in the page's colours. A figure's own layout overrides them.
-// plotly is slow to start, so it waits until the page is on screen. Charts in view are drawn first.
+// Starting plotly holds up the page for about a second, so it waits until a chart is near or the reader pauses.
 (() => {
   const PRINTED_WIDTH_PX = 690;
+  const PAUSE_MS = 1000;
   const byTouch = matchMedia("(any-pointer: coarse)").matches;
   const CONFIG = {
     responsive: true,
@@ -40,7 +41,7 @@
   const figures = new Map(holders.map((holder) => [holder, embeddedIn(holder)]));
   const waiting = new Set(holders);
   const heightOf = (holder) => figures.get(holder).layout?.height ?? 400;
-  const whenIdle = window.requestIdleCallback ?? setTimeout;
+  let timer;
 
   function startPlotly() {
     const source = document.querySelector(".plotly-source");
@@ -58,26 +59,28 @@
     for (const drawing of holder.querySelectorAll(".main-svg")) drawing.ariaHidden = true;
   }
 
-  function drawNext() {
-    const [holder] = waiting;
-    if (!holder) return;
-    if (window.Plotly) draw(holder);
-    else startPlotly();
-    whenIdle(drawNext);
+  function drawNextAfter(delayMs) {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      const [holder] = waiting;
+      if (!holder) return;
+      draw(holder);
+      drawNextAfter(0);
+    }, delayMs);
   }
 
-  const inView = new IntersectionObserver((entries) => {
-    for (const { target, isIntersecting } of entries) if (isIntersecting && waiting.has(target)) draw(target);
-  });
-  for (const holder of holders) holder.style.height = `${heightOf(holder)}px`;
-  addEventListener("load", () =>
-    requestAnimationFrame(() =>
-      setTimeout(() => {
-        for (const holder of holders) inView.observe(holder);
-        whenIdle(drawNext);
-      }),
-    ),
+  const nearView = new IntersectionObserver(
+    (entries) => entries.forEach(({ target, isIntersecting }) => isIntersecting && waiting.has(target) && draw(target)),
+    { rootMargin: "200px" },
   );
+  for (const holder of holders) holder.style.height = `${heightOf(holder)}px`;
+  addEventListener("load", () => {
+    for (const holder of holders) nearView.observe(holder);
+    for (const action of ["pointermove", "pointerdown", "keydown", "scroll"]) {
+      addEventListener(action, () => drawNextAfter(PAUSE_MS), { passive: true });
+    }
+    drawNextAfter(PAUSE_MS);
+  });
   addEventListener("beforeprint", () => waiting.forEach(draw));
   for (const query of ["(prefers-color-scheme: dark)", "print"]) {
     matchMedia(query).addEventListener("change", () => holders.forEach(draw));
