@@ -119,4 +119,4 @@ def test_every_public_name_loads_and_is_documented():
     page = (ROOT / "docs/api.md").read_text()
     for name in railwright.__all__:
         assert getattr(railwright, name).__name__ == name
-        assert f"`{name}" in page
+        assert f"`{name}`" in page or f"`{name}(" in page

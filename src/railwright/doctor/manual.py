@@ -7,7 +7,7 @@ _PREFACE = """# The doctor's rules
 This is an index of what [the doctor](doctor.md) looks for. `railwright explain RULE` prints a rule in full:
 its thresholds, why the fault matters, and how to confirm and fix it.
 
-Each entry names the evidence that is needed to rule the fault out. Less evidence is often enough to find it.
+Each entry names the evidence that is needed to rule the fault out. Other evidence can often reveal it.
 
 <!-- `railwright explain --markdown` writes this page. -->"""
 
