@@ -259,15 +259,15 @@ def test_the_busiest_links_are_ranked_and_lead_to_the_map(visit, design):
     rows = [row.locator("td").all_text_contents() for row in table.locator("tr").all()]
     [rank, load, *ends, rate, count, _], *others = rows
     assert (rank, set(ends), rate, count) == ("1", {"gpu135 mlx5_5:1", "leaf036:7"}, "200", "1")
-    [hosts] = [row for row in others if row[-1].startswith("host to leaf")]
-    assert hosts[5] == f"{512 * 8 - 1:,}"
-    assert float(hosts[1]) == pytest.approx(float(load) / 2, abs=0.1)
+    hosts = [row for row in others if row[-1].startswith("host and leaf")]
+    assert sum(int(row[5].replace(",", "")) for row in hosts) == 512 * 8 - 1
+    assert float(hosts[0][1]) == pytest.approx(float(load) / 2, abs=0.1)
     loads = [float(row[1]) for row in rows]
     assert loads == sorted(loads, reverse=True)
     table.get_by_role("link", name="leaf036:7").click()
     expect(page.locator("#map aside")).to_contain_text("200 of 400 Gb/s")
-    table.get_by_role("link", name="host to leaf").click()
-    expect(page.locator("#map aside")).to_contain_text("4,095 links at")
+    table.get_by_role("link", name="host and leaf").first.click()
+    expect(page.locator("#map aside")).to_contain_text(f"{hosts[0][5]} links at")
 
 
 def test_keys_alone_search_and_move(visit, built):

@@ -12,6 +12,7 @@ from railwright.report.link_load import LinkLoad
 from railwright.report.page import Cell, Link, Section, Table, view_link
 
 _MOST_RANKS = 10
+_LEAST_SHARE = 0.1  # of the highest load; a link with less is not busy
 _MOST_NAMED = 8  # more links than this in one rank share a row
 
 
@@ -32,10 +33,10 @@ def thousandths(share: Floats) -> Ints:
 
 
 def busiest_links(items: Items, load: LinkLoad, rates_gbps: Floats) -> list[Rank]:
-    """The first ranks of the map's links, by the load in the busier direction. Idle links have none."""
+    """The first ranks of the map's links, by the load in the busier direction."""
     both = thousandths(load.share.reshape(-1, 2)[items.links])
     ports, loads = 2 * items.links + both.argmax(axis=1), both.max(axis=1)
-    used = np.flatnonzero(loads)
+    used = np.flatnonzero(loads > _LEAST_SHARE * loads.max(initial=0))
     keys = np.column_stack([-loads, rates_gbps[items.links], np.sort(items.tier[items.ends])])[used]
     kinds, kind_of = np.unique(keys, axis=0, return_inverse=True)
     ranks = []
@@ -51,7 +52,7 @@ def busiest_section(fabric: Fabric, items: Items, ranks: list[Rank]) -> Section:
     rows: list[list[Cell]] = []
     for number, rank in enumerate(ranks, 1):
         joined = sorted(items.ends[rank.links[0]].tolist(), key=lambda item: items.tier[item])
-        kind = " to ".join(items.roles[item] for item in joined)
+        kind = " and ".join(items.roles[item] for item in joined)
         figures: list[Cell] = [rank.busier + 1, rank.load_percent]
         is_shared = len(rank.links) > _MOST_NAMED
         for port in rank.ports[: 1 if is_shared else None].tolist():
@@ -70,5 +71,5 @@ def busiest_section(fabric: Fabric, items: Items, ranks: list[Rank]) -> Section:
     ]
     if any(len(rank.links) > _MOST_NAMED for rank in ranks):
         sentences.append("Where many links of one kind tie, one row counts them and names the first.")
-    header = "Rank", "Load, %", "From", "To", "Rate, Gb/s", "Links", "Kind"
+    header = "Rank", "Load, %", "From", "To", "Rate, Gb/s", "Links", "Between"
     return Section("Busiest links", [" ".join(sentences)], table=Table(header, rows), anchor="busiest-links")

@@ -137,7 +137,7 @@ class MapStage {
       { "aria-label": `Open ${pod.title}` },
       element("b", null, pod.title),
       element("span", null, counted(pod.hosts.length, "host")),
-      faults && element("em", null, `${number(faults)} with faults`),
+      faults && element("em", null, `${number(faults)} affected`),
     );
     const content = model.name.length > MOST_CELLS ? this.byRail(pod) : this.miniature(pod);
     return Object.assign(element("div.pod", null, head, this.trunks(pod, ["cores", "pods", "zones"]), content), {
