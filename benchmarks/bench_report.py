@@ -20,7 +20,7 @@ FLAGS = "gpu quic background-networking component-update sync"
 ACTIONS = {
     "open a pod": "part('.pod').click()",
     "open a switch": "part('.named').click()",
-    "go back to the whole": "part('.crumbs button').click()",
+    "go back to the whole": "part('.crumbs a').click()",
     "change the colours": "part('[data-mode=health]').click()",
     "search": "part('input').value = 'gpu1'; part('input').dispatchEvent(new Event('input'))",
 }
