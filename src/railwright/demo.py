@@ -84,7 +84,7 @@ def run_demo(folder: PathLike) -> Story:
 
     verification = verify_cabling(plan, evidence / "ibnetdiscover.txt")
     diagnosis = diagnose(evidence, fabric=plan, job=job)
-    write_report(plan, report, job=job, diagnosis=diagnosis, verification=verification)
+    write_report(plan, report, job=job, evidence=evidence, diagnosis=diagnosis)
     with writing(Path(folder, _CHECKSUMS)) as file:
         file.write(b"\n".join(_checksum(path) for path in (*contents, report)))
     return Story(

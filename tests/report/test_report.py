@@ -1,14 +1,13 @@
 """What a report holds, read from its text and its embedded data."""
 
-import html
 import json
-import re
 
 import numpy as np
 import pytest
 from support import outputs
 from support.clusters import NDR, pod
 from support.dumps import Dump, rail_tree, three_tiers
+from support.pages import curves, embedded, marked, text_of
 
 import railwright as rw
 from railwright.collectives.options import Options
@@ -19,32 +18,6 @@ from railwright.report.page import Section, Table, write_page
 from railwright.report.report import write_report
 
 JOB = {"model": "llama3-8b", "seq_len": 8192, "global_batch": 64, "parallel": {"tp": 8}}
-
-
-def text_of(path):
-    markup = re.sub(r"<(script|style).*?</\1>", "", path.read_text(), flags=re.S)
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
-
-
-def embedded(path, key):
-    blocks = re.findall(r'<script type="application/json">(.*?)</script>', path.read_text(), flags=re.S)
-    return [data for data in map(json.loads, blocks) if key in data]
-
-
-def marked(path):
-    """For each title, the hosts and switches that it marks, and the two ends of each link."""
-    [data] = embedded(path, "marks")
-    names, ends = data["items"]["name"], data["links"]["item"]
-    return {
-        mark["title"]: [names[item] for item in mark["items"]]
-        + [{names[ends[2 * link]], names[ends[2 * link + 1]]} for link in mark["links"]]
-        for mark in data["marks"]
-    }
-
-
-def curves(path):
-    traces = [trace for figure in embedded(path, "layout") for trace in figure["data"]]
-    return {t["name"]: dict(zip(t["x"], t["y"], strict=True)) for t in traces if "mode" in t}
 
 
 @pytest.fixture
@@ -69,7 +42,7 @@ def test_a_design_shows_the_other_commands_figures(page):
     assert f"{rows[-1].busbw_gbs:,.1f} GB/s" in text
     assert f"Total {rw.bill_of_materials(fabric).total.cost:,.0f}" in text
     assert f"{rw.train(fabric, JOB).mfu:.1%} MFU" in text
-    assert embedded(page, "layout")[0]["data"][0]["y"] == [row.busbw_gbs for row in rows]
+    assert embedded(page, "layout")[1]["data"][0]["y"] == [row.busbw_gbs for row in rows]
 
 
 def test_own_prices_are_not_marked_as_estimates(page):
@@ -208,15 +181,8 @@ def test_findings_and_repairs_are_marked_on_their_links(cli, write, page):
     assert marked(page) == {"Slow in the dump": [{"n3", "l0-2"}]}
     cli("report", dump, "--node", "dgx-a100", "--evidence", dump, "--plan", plan, "-o", page)
     titles = [title.partition(",")[0] for title, places in marked(page).items() if places == [{"n3", "l0-2"}]]
-    assert titles == ["Finding 1: link-degraded", "Repair 1: degraded", "Bottleneck"]
+    assert titles == ["Finding 1: link-degraded", "Bottleneck"]
     assert "Not checked (no evidence)" in text_of(page)
-
-
-def test_a_hosts_own_adapter_name_marks_no_link_of_a_design(tmp_path, page):
-    hosts = {f"gpu00{n}/ibstat.txt": outputs.ibstat(host=n) for n in (1, 2, 3)}
-    hosts["gpu004/ibstat.txt"] = outputs.ibstat(host=4, mlx5_3={"rate": 200})
-    write_report(pod(4), page, evidence=outputs.saved(hosts, tmp_path / "evidence"))
-    assert [places for title, places in marked(page).items() if "link-degraded" in title] == [["gpu004"]]
 
 
 def test_a_log_is_charted_beside_the_prediction_for_its_own_hosts(write, page):

@@ -28,6 +28,12 @@ class Dump:
         self.cables = [(a, b, rate if name in (a[0], b[0]) else old) for a, b, old in self.cables]
         return self
 
+    def cross(self, a, b):
+        """Two adapters trade their cables."""
+        other = {a: b, b: a}
+        self.cables = [(*((other.get(n, n), p) for n, p in ends), rate) for *ends, rate in self.cables]
+        return self
+
     def text(self):
         guid = {name: 0x1000 + 16 * i for i, name in enumerate(self.last_port)}
         lid = {name: self.lids.get(name, i + 1) for i, name in enumerate(self.last_port)}
@@ -55,6 +61,15 @@ class Dump:
 
     def fabric(self):
         return Snapshot(read(Text("dump.txt", self.text())), built_in_catalog()).fabric("dump")
+
+
+def built_from(design, rate="4xNDR"):
+    """A design's cables, all in place."""
+    dump = Dump()
+    ends = list(zip(design.devices.name[design.ports.device], design.ports.number.tolist(), strict=True))
+    dump.cables = [(a, b, rate) for a, b in zip(ends[::2], ends[1::2], strict=True)]
+    dump.last_port = dict(sorted(ends))
+    return dump
 
 
 def rail_tree(groups=2, hosts=2, rails=8, spines=2):

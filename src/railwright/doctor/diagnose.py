@@ -27,7 +27,7 @@ from railwright.doctor.merging import Fault, faults_of, gaps_of
 from railwright.doctor.result import Diagnosis, NotChecked
 from railwright.doctor.rule import Hit, Unchecked, all_rules, rule_named
 from railwright.doctor.silencing import stale_entries, with_silence
-from railwright.doctor.slowdowns import by_harm, repair_steps, shortfalls, with_slowdowns
+from railwright.doctor.slowdowns import by_harm, repair_steps, shortfalls, with_slowdowns, workings_of
 from railwright.doctor.timeline import timeline_of
 from railwright.doctor.verdict import verdict_of
 from railwright.fabric.model import Fabric
@@ -165,6 +165,7 @@ def diagnosis_of(case: Case) -> Diagnosis:
         unread=tuple(unread),
         stale_known_issues=tuple(stale_entries(case.known, (fault.finding.silenced for fault in faults))),
         assumptions=(*_assumptions(case, faults), *about_jobs),
+        workings=workings_of(case, faults),
     )
 
 

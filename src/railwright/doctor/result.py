@@ -1,10 +1,11 @@
 """What `diagnose` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, TypeAlias
 
 from railwright.base.result import Result
+from railwright.doctor.workings import Workings
 from railwright.snapshot.citation import Evidence
 
 Severity: TypeAlias = Literal["error", "warning", "info"]
@@ -245,5 +246,6 @@ class Diagnosis(Result):
     unread: tuple[str, ...]  # why, for each file that gave nothing
     stale_known_issues: tuple[str, ...]  # a sentence for each that has expired, or silences nothing
     assumptions: tuple[str, ...]
+    workings: Workings = field(default_factory=Workings, repr=False, compare=False)
 
     _TABLES = ("findings", "not_checked", "measurements", "grades", "mending", "shortfalls")

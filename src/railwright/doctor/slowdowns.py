@@ -1,19 +1,29 @@
 """Each finding's slowdown, the order of harm, and what repairing them in that order gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from railwright.base.errors import RailwrightError
 from railwright.base.notes import NoteCode, code_of
 from railwright.base.progress import tracked
-from railwright.doctor.effects import RINGS_KEEP_TO_RAILS, DeadLink, Effect, UnevenTables, depends_on_routing
+from railwright.doctor.effects import (
+    RINGS_KEEP_TO_RAILS,
+    DeadLink,
+    Effect,
+    LossyLink,
+    SlowLink,
+    UnevenTables,
+    WrongLeaf,
+    depends_on_routing,
+)
 from railwright.doctor.facts.case import Case
 from railwright.doctor.grading.expectations import Graded, graded_results, timer_for
-from railwright.doctor.impact.timer import Timer, ring_timer_of, timer_of
+from railwright.doctor.impact.timer import Timer, all_reduce_of, ring_timer_of, timer_of
 from railwright.doctor.merging import Fault
 from railwright.doctor.result import NOTICEABLE, SEVERITIES, Finding, RepairStep, Share, Shortfall, Step
 from railwright.doctor.rule import Origin, rule_named
+from railwright.doctor.workings import FaultyPort, Setups, Workings
 
 _MOST_STEPS = 12
 _MOST_SHORTFALLS = 3
@@ -114,9 +124,43 @@ def _causes(faults: Sequence[Fault]) -> dict[int, Fault]:
     return {i: f for i, f in enumerate(faults) if not f.is_symptom and f.finding.slowdown is not None}
 
 
+def _harmful(faults: Sequence[Fault]) -> dict[int, Fault]:
+    return {i: one for i, one in _causes(faults).items() if not one.finding.has_no_impact}
+
+
+def workings_of(case: Case, faults: Sequence[Fault]) -> Workings:
+    """The ports at fault, and the job with the faults and without them, as `repair_steps` times it."""
+    ports = tuple(tuple(_faulty_ports(fault)) for fault in faults)
+    causes, timer = _causes(faults), timer_of(case)
+    every, harmful = (
+        [effect for one in own.values() for effect in one.effects] for own in (causes, _harmful(faults))
+    )
+    if not timer or not every:
+        return Workings(ports)
+    if harmful:
+        timer = timer.at_worst(harmful)
+    with_all = with_harmful = Setups(timer.setup(every), timer.setup((), every))
+    if harmful and harmful != every:
+        with_harmful = Setups(timer.setup(harmful), timer.setup((), harmful))
+    nccl = all_reduce_of(case)
+    return Workings(
+        ports, tuple(causes), with_all, with_harmful, timer.is_training, nccl.algorithm, nccl.has_nvls
+    )
+
+
+def _faulty_ports(fault: Fault) -> Iterator[FaultyPort]:
+    if rule_named(fault.finding.rule).area not in ("fabric", "physical"):
+        return
+    for hit in fault.hits:
+        effects = [one for one in hit.effects if isinstance(one, SlowLink | LossyLink | DeadLink | WrongLeaf)]
+        yield from (FaultyPort((hit.host, hit.part), one.port, one) for one in effects)
+        if hit.port and not effects:
+            yield FaultyPort((hit.host, hit.part), hit.port, None)
+
+
 def repair_steps(faults: Sequence[Fault], timer: Timer | None) -> tuple[RepairStep, ...]:
     """The job after each repair in turn. The last step repairs all that is left."""
-    causes = {i: one for i, one in _causes(faults).items() if (one.finding.slowdown or 0) >= NOTICEABLE}
+    causes = _harmful(faults)
     if not timer or not causes:
         return ()
     order = list(causes)

@@ -7,7 +7,22 @@ from railwright.doctor.facts.case import Case
 from railwright.doctor.merging import Fault, Role
 from railwright.doctor.result import Moment
 from railwright.doctor.rule import Hit
+from railwright.records.reading import Time
 from railwright.snapshot.kernel_events import Burst
+
+
+class TimeText(str):
+    """A moment's time as text, and the time that it stands for."""
+
+    time: Time
+
+
+def _text_of(time: Time | None) -> TimeText | None:
+    if not time:
+        return None
+    text = TimeText(time)
+    text.time = time
+    return text
 
 
 def timeline_of(case: Case, faults: Sequence[Fault]) -> tuple[Moment, ...]:
@@ -22,15 +37,13 @@ def timeline_of(case: Case, faults: Sequence[Fault]) -> tuple[Moment, ...]:
         event = in_order(logged)[0]
         role = "first-cause" if fault.is_first_cause else fault.role.value
         cited = next(iter(event.hit.evidence))
-        moments[event] = Moment(
-            str(event.time) if event.time else None, event.hit.host, event.hit.summary, role, index, cited
-        )
+        moments[event] = Moment(_text_of(event.time), event.hit.host, event.hit.summary, role, index, cited)
         if event.burst and (host := case.snapshot.host(event.hit.host)):
             boots |= dict.fromkeys(host.kernel.boots_after(event.burst)[:1], host.name)
     for boot, name in boots.items():
         time = boot.first.time
         hit = Hit("info", name, "", "The host booted.", boot.evidence)
         moments[Event("", hit, boot, time, True)] = Moment(
-            str(time) if time else None, name, hit.summary, "boot", None, boot.evidence[0]
+            _text_of(time), name, hit.summary, "boot", None, boot.evidence[0]
         )
     return tuple(moments[event] for event in in_order(list(moments)))

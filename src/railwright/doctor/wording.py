@@ -33,15 +33,20 @@ def answer_lines(diagnosis: Diagnosis) -> dict[str, str]:
     alarms = [one for one in diagnosis.findings if one.is_alarm]
     if not alarms:
         where = hostlist.brief(diagnosis.hosts) or "the evidence given"
-        leads = (_where(one) for one in diagnosis.findings if one.fix == diagnosis.next_test)
+        leads = (where_words(one) for one in diagnosis.findings if one.fix == diagnosis.next_test)
         where = next(leads, f"Nothing {'new ' if silenced_lines(diagnosis) else ''}was found in {where}.")
         return {"What": diagnosis.conclusion, "Where": where, "Do": diagnosis.next_test or "Nothing."}
     first = next((one for one in alarms if one.recommended.action != "leave"), alarms[0])
     impact = "" if first.slowdown is None else f" Impact: {cost_words(first)}."
-    return {"What": first.summary + impact, "Where": _where(first), "Do": _advice(diagnosis, first)}
+    return {
+        "What": first.summary + impact,
+        "Where": where_words(first),
+        "Do": _first_advice(diagnosis, first),
+    }
 
 
-def _where(finding: Finding) -> str:
+def where_words(finding: Finding) -> str:
+    """Where a finding is, in at most a line."""
     where, first = brief_subject(finding), finding.places[0]
     if not any(place.host or place.part for place in finding.places):
         where = f"{finding.evidence[0].file}:{finding.evidence[0].line}, which names no host"
@@ -59,9 +64,15 @@ def _adds_ranks(finding: Finding) -> bool:
     return bool(finding.ranks) and not re.search(r"\branks? \d", finding.subject)
 
 
-def _advice(diagnosis: Diagnosis, finding: Finding) -> str:
+def _first_advice(diagnosis: Diagnosis, finding: Finding) -> str:
+    advice = advice_words(diagnosis, finding)
+    others = hostlist.brief(list(set(diagnosis.drain) - set(finding.recommended.hosts)))
+    return f"{advice} For other findings, drain {others}." if others else advice
+
+
+def advice_words(diagnosis: Diagnosis, finding: Finding) -> str:
+    """A finding's recommended action, in a sentence or two."""
     action = finding.recommended
-    others = hostlist.brief(list(set(diagnosis.drain) - set(action.hosts)))
     match action.action:
         case "drain" if action.hosts:
             advice = f"Drain {hostlist.brief(action.hosts)}."
@@ -77,11 +88,8 @@ def _advice(diagnosis: Diagnosis, finding: Finding) -> str:
             advice = diagnosis.next_test  # a measurement, whose cause is still to be found
         case "repair":
             advice = _SENTENCE_END.split(finding.fix)[0]
-    if others:
-        return f"{advice} For other findings, drain {others}."
-    return (
-        f"Drain nothing. {advice}" if finding.stops_job and finding.origin == Origin.PROGRAM.value else advice
-    )
+    is_program = finding.stops_job and finding.origin == Origin.PROGRAM.value
+    return f"Drain nothing. {advice}" if is_program and not diagnosis.drain else advice
 
 
 def rank_words(ranks: Sequence[int], *, in_full: bool = False) -> str:

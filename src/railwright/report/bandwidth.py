@@ -5,40 +5,68 @@ from typing import Any
 
 from railwright.base import hostlist
 from railwright.base.errors import counted
-from railwright.base.units import format_size, format_time
-from railwright.collectives.result import Prediction
+from railwright.base.units import format_size
+from railwright.collectives.limit import LimitingLink
 from railwright.report.measured import Comparison
-from railwright.report.page import Section, Table
+from railwright.report.page import Cell, Link, Section, Table, Text
+from railwright.report.places import Spot
+from railwright.report.study import Study
 
 _MOST_TICKS = 12
 
 
-def predicted_section(prediction: Prediction) -> Section:
-    """The chart and table of a predicted collective."""
-    rows = prediction.rows
-    traces = [_trace("Predicted", {row.size_bytes: row.busbw_gbs for row in rows})]
-    ranges = {row.size_bytes: row.busbw_range_gbs for row in rows if row.busbw_range_gbs}
+def bandwidth_section(study: Study) -> Section:
+    """The predicted collective in each scenario, and the measured runs."""
+    parts = [_predicted(study)] if study.predictions else []
+    sentences = [study.left_out] if parts and study.left_out else []
+    if study.workings.with_all and any(one.predicted for one in study.comparisons):
+        sentences.append("Measured runs are compared with the prediction for the repaired cluster.")
+    if study.runs_left_out:
+        sentences.append(f"Not charted: {counted(study.runs_left_out, 'more run')} in the evidence.")
+    return Section("Bandwidth", sentences, parts=[*parts, *map(_measured, study.comparisons)])
+
+
+def limit_words(study: Study, limit: str) -> str | Link:
+    """A limit, as a link to the map if it is one link or one host."""
+    if not (study.observed and study.places):
+        return limit
+    limit = study.observed.limit(limit)
+    if not isinstance(limit, LimitingLink):
+        return limit
+    return study.places.on_map(Spot(limit, limit.port, host=limit.host))
+
+
+def _predicted(study: Study) -> Section:
+    first = study.predictions[0][1]
+    traces, fields, cells = [], list[tuple[str, Text]](), list[list[Cell]]()
+    for label, prediction in study.predictions:
+        rows = prediction.rows
+        traces.append(
+            _trace(label.capitalize() or "Predicted", {row.size_bytes: row.busbw_gbs for row in rows})
+        )
+        at_most = f"{rows[-1].busbw_gbs:,.1f} GB/s at {format_size(rows[-1].size_bytes)}, limited by "
+        limit = limit_words(study, prediction.bottleneck)
+        fields.append((label.capitalize() or "busbw", (at_most, limit, ".")))
+        for row in rows:
+            figures = row.size_bytes, round(row.time_us, 1), round(row.algbw_gbs, 2), round(row.busbw_gbs, 2)
+            state = [label] if label else []
+            cells.append([*state, *figures, f"{row.algorithm} {row.protocol}", row.bottleneck])
+    fields.insert(1, ("Next limit", first.next_bottleneck or ""))
+    ranges = {row.size_bytes: row.busbw_range_gbs for row in first.rows if row.busbw_range_gbs}
     if any(best > 1.01 * worst for worst, best in ranges.values()):
         for end, name in enumerate(("Worst hash seed", "Best hash seed")):
             traces.append(_trace(name, {size: both[end] for size, both in ranges.items()}, dotted=True))
-    limits = [("Limit", prediction.bottleneck), ("Next limit", prediction.next_bottleneck or "")]
-    cells = []
-    for row in rows:
-        figures = format_time(row.time_us / 1e6), f"{row.algbw_gbs:,.2f}", f"{row.busbw_gbs:,.2f}"
-        cells.append(
-            (format_size(row.size_bytes), *figures, f"{row.algorithm} {row.protocol}", row.bottleneck)
-        )
-    table = Table(("Size", "Time", "algbw (GB/s)", "busbw (GB/s)", "Algorithm", "Limit"), cells)
+    header = "State", "Size (bytes)", "Time (us)", "algbw (GB/s)", "busbw (GB/s)", "Algorithm", "Limit"
     return Section(
-        f"Predicted {prediction.collective}: {counted(prediction.ranks, 'GPU')} on "
-        f"{counted(prediction.nodes, 'node')}, {prediction.routing} routing",
+        f"Predicted {first.collective}: {counted(first.ranks, 'GPU')} on "
+        f"{counted(first.nodes, 'node')}, {first.routing} routing",
         figure=_figure(traces),
-        fields=limits,
-        parts=[Section("The figures", table=table, folded=True)],
+        fields=fields,
+        parts=[Section("The figures", table=Table(header[-len(cells[0]) :], cells), folded=True)],
     )
 
 
-def measured_section(comparison: Comparison) -> Section:
+def _measured(comparison: Comparison) -> Section:
     """The chart and table of measured runs, beside their prediction."""
     (slowest, *others), predicted, ring = comparison.logs, comparison.predicted, comparison.ring
     run, measured = slowest.run, slowest.busbw_gbs
@@ -61,10 +89,10 @@ def measured_section(comparison: Comparison) -> Section:
         *(("" if index else "Note", note) for index, note in enumerate(comparison.notes)),
     ]
     rows = [
-        (format_size(size), f"{busbw:,.2f}", f"{predicted[size]:,.2f}" if predicted else None)
+        (size, round(busbw, 2), round(predicted[size], 2) if predicted else None)
         for size, busbw in measured.items()
     ]
-    table = Table(("Size", "Measured busbw (GB/s)", "Predicted busbw (GB/s)"), rows)
+    table = Table(("Size (bytes)", "Measured busbw (GB/s)", "Predicted busbw (GB/s)"), rows)
     ranks = f": {counted(len(run.ranks), 'GPU')}" if run.rank_count else ""
     return Section(
         f"Measured {slowest.collective or 'nccl-tests run'}{ranks}",

@@ -1,28 +1,26 @@
-"""What is wrong: the doctor's findings, and the repairs against a plan."""
+"""The doctor's findings, with their evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from railwright.base.errors import counted, listed
+from railwright.base.errors import counted
 from railwright.base.units import format_time
 from railwright.doctor import wording
 from railwright.doctor.result import Diagnosis, Finding
-from railwright.report.page import Cell, Section, Table, horizontal_bars
-from railwright.verify.verify import Verification, tally
+from railwright.report.page import Link, Section, Table, Text, horizontal_bars
+from railwright.report.places import Places
+from railwright.report.punch_list import Task
 
 _CITED = 3
 _MOST_CITED = 500
-_MOST_REPAIRS = 2000
-_UNFOLDED = 10  # hosts, or events
+_MOST_SPOTS = 8
+_UNFOLDED = 10  # hosts
 
 
-def findings_section(diagnosis: Diagnosis) -> Section:
-    """The doctor's answer, the hosts to drain, each finding, and what was not checked."""
-    answer = wording.answer_lines(diagnosis)
-    further = {"Conclusion": diagnosis.conclusion, "Next test": diagnosis.next_test or ""}
+def findings_section(diagnosis: Diagnosis, tasks: Sequence[Task], places: Places | None) -> Section:
+    """The doctor's conclusion, the hosts to drain, each finding, and what was not checked."""
     fields = [
-        *answer.items(),
-        *((label, text) for label, text in further.items() if text not in answer.values()),
-        ("Slowdowns", f"For {diagnosis.priced_for}." if diagnosis.priced_for and diagnosis.findings else ""),
+        ("Conclusion", diagnosis.conclusion),
+        ("Next test", diagnosis.next_test or ""),
         ("Checked", wording.coverage_words(diagnosis)),
     ]
     lists = {
@@ -32,8 +30,7 @@ def findings_section(diagnosis: Diagnosis) -> Section:
     }
     parts = [
         *_drain(diagnosis),
-        *(_finding(number, finding) for number, finding in enumerate(diagnosis.findings, 1)),
-        *_timeline(diagnosis),
+        *(_finding(task, task.finding, places) for task in tasks if task.finding),
         *_repair_chart(diagnosis),
         *_results(diagnosis),
         *(Section(f"{name}: {len(one):,}", items=one, folded=True) for name, one in lists.items() if one),
@@ -43,15 +40,12 @@ def findings_section(diagnosis: Diagnosis) -> Section:
 
 def _drain(diagnosis: Diagnosis) -> Iterator[Section]:
     if reasons := diagnosis.drain_reasons:
-        table = Table(
-            ("Host", "Reason", "Finding"), [(one.host, one.reason, one.finding + 1) for one in reasons]
-        )
+        rows = [
+            (one.host, one.reason, Link(f"Finding {one.finding + 1}", f"finding-{one.finding + 1}"))
+            for one in reasons
+        ]
+        table = Table(("Host", "Reason", "Finding"), rows)
         yield Section(f"Hosts to drain: {len(reasons):,}", table=table, folded=len(reasons) > _UNFOLDED)
-
-
-def _timeline(diagnosis: Diagnosis) -> Iterator[Section]:
-    if lines := wording.timeline_lines(diagnosis):
-        yield Section("Timeline", items=lines, folded=len(lines) > _UNFOLDED)
 
 
 def _actions(finding: Finding) -> Iterator[Section]:
@@ -67,8 +61,10 @@ def _actions(finding: Finding) -> Iterator[Section]:
             yield Section(heading, fields=[*fields, ("Note", action.note)], folded=not action.recommended)
 
 
-def _finding(number: int, finding: Finding) -> Section:
-    labelled = wording.finding_fields(finding)
+def _finding(task: Task, finding: Finding, places: Places | None) -> Section:
+    labelled: dict[str, Sequence[Text]] = {**wording.finding_fields(finding)}
+    labelled["Where"] = [task.where(places, _MOST_SPOTS)]
+    labelled["Fix"] = [*(one.instruction for one in task.repairs[:_MOST_SPOTS]), *labelled["Fix"]]
     cited = labelled["Evidence"]
     labelled["Evidence"] = cited[:_CITED]
     rest = list(cited[_CITED:_MOST_CITED])
@@ -78,10 +74,12 @@ def _finding(number: int, finding: Finding) -> Section:
     if rest:
         heading = f"{counted(len(cited) - _CITED, 'more line')} of evidence"
         more.append(Section(heading, items=rest, folded=True))
-    if wording.brief_subject(finding) != wording.brief_subject(finding, in_full=True):
+    if len(task.spots) > _MOST_SPOTS or (
+        wording.where_words(finding) != finding.subject and len(finding.places) > 1
+    ):
         more.append(Section("Every place", [finding.subject], folded=True))
     return Section(
-        f"{number}. {finding.rule}",
+        f"{task.number}. {finding.rule}",
         [finding.summary],
         fields=[
             ("" if i else label, line) for label, lines in labelled.items() for i, line in enumerate(lines)
@@ -89,7 +87,7 @@ def _finding(number: int, finding: Finding) -> Section:
         parts=more,
         tone=finding.severity,
         badges=wording.finding_tags(finding),
-        anchor=f"finding-{number}",
+        anchor=task.anchor,
     )
 
 
@@ -133,28 +131,3 @@ def _results(diagnosis: Diagnosis) -> Iterator[Section]:
                 *map(wording.shortfall_words, diagnosis.shortfalls),
             ],
         )
-
-
-def repairs_words(verification: Verification) -> str:
-    """How many links match the plan, and how many repairs are needed."""
-    count = len(verification.repairs)
-    verdict = f"{counted(count, 'repair is', 'repairs are')} needed." if count else "Nothing to repair."
-    return f"{tally(verification)} {verdict}"
-
-
-def repairs_section(verification: Verification) -> Section:
-    """The table of cable repairs."""
-    repairs, sentences = verification.repairs, [repairs_words(verification)]
-    if len(repairs) > _MOST_REPAIRS:
-        sentences.append(f"These are the worst {_MOST_REPAIRS:,}. `railwright verify -o` writes them all.")
-    header = ["No.", "Kind", "Impact", "Instruction", "Where"]
-    rows: list[list[Cell]] = []
-    for number, one in enumerate(repairs[:_MOST_REPAIRS], 1):
-        where = listed(list(filter(None, one.places)))
-        rows.append([number, one.kind, one.impact.replace("-", " "), one.instruction, where])
-    table = (
-        Table(header, rows)
-        if any(row[-1] for row in rows)
-        else Table(header[:-1], [row[:-1] for row in rows])
-    )
-    return Section("Repairs", sentences, table=table if rows else None, items=verification.notes)

@@ -1,22 +1,22 @@
-"""Where faults, findings and repairs are on a fabric."""
+"""The marks on the map: findings, repairs, slow links and what-ifs."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from railwright.base.errors import RailwrightError, counted
+from railwright.base.errors import counted
 from railwright.base.units import format_rate
-from railwright.doctor.result import Diagnosis, Place
+from railwright.doctor.effects import DeadLink, SlowLink
+from railwright.doctor.result import Diagnosis
 from railwright.doctor.wording import cost_words
 from railwright.fabric.health import HOST_STATES, Health
-from railwright.fabric.lookup import find_port
 from railwright.fabric.model import Fabric
-from railwright.fabric.table import NONE
-from railwright.snapshot.places import LinkName, Locator, PortId
+from railwright.fabric.table import NONE, Flags
+from railwright.report.places import Places
+from railwright.report.punch_list import Task
+from railwright.snapshot.model import Snapshot
 from railwright.snapshot.rates import proper_rates
-from railwright.verify.repairs import Repair
-from railwright.verify.verify import Verification
 
 _ROUNDING = 0.98
 _MOST_REPAIRS = 40
@@ -37,108 +37,65 @@ class Mark:
     planned: Sequence[tuple[str, str]] = ()
 
 
-def marks_on(
-    fabric: Fabric,
-    health: Health,
-    diagnosis: Diagnosis | None,
-    verification: Verification | None,
-) -> list[Mark]:
-    """The marks for findings, repairs, slow links and what-ifs."""
-    places = _Places(fabric)
-    marks = [
-        *(_findings(places, diagnosis) if diagnosis else ()),
-        *(_repairs(places, verification) if verification else ()),
-    ]
+def marks_on(fabric: Fabric, what_ifs: Health, tasks: Sequence[Task]) -> list[Mark]:
+    """A mark for each finding and each repair of the punch list, and those for slow links and what-ifs."""
+    marks = [_finding_mark(task) for task in tasks if task.finding]
+    repairs = [task for task in tasks if not task.finding]
+    for task in repairs[:_MOST_REPAIRS]:
+        marks.append(_mark([task], f"Repair {task.number}: {task.repairs[0].kind}", task.action(None)))
+    if rest := repairs[_MOST_REPAIRS:]:
+        marks.append(_mark(rest, counted(len(rest), "more repair"), ""))
     marks += _slow_links(fabric, told=[link for mark in marks for link in mark.links])
-    return [*marks, *_what_ifs(fabric, health)]
+    return [*marks, *_what_ifs(fabric, what_ifs)]
 
 
-def tone_of(repair: Repair) -> str:
-    """A repair's severity, which sets its colour."""
-    return {"not-found": "error", "no-link": "error", "harmless": "info"}.get(repair.impact, "warning")
+def _finding_mark(task: Task) -> Mark:
+    finding = task.finding
+    assert finding
+    title = ", ".join(filter(None, (f"Finding {task.number}: {finding.rule}", cost_words(finding))))
+    mark = _mark([task], title, finding.summary)
+    # The many hosts of one slow run would hide its cause.
+    is_symptom = finding.rule == "low-bandwidth" and len(finding.places) > 2
+    return replace(mark, tone="info") if is_symptom else mark
 
 
-@dataclass(frozen=True)
-class _Spot:
-    link: int | None = None
-    host: int | None = None
-    device: int | None = None
+def _mark(tasks: Sequence[Task], title: str, text: str) -> Mark:
+    """A missing switch is not drawn, so the far ends of its cables stand for it."""
+    spots = [spot for task in tasks for spot in (*task.spots, *task.repair_spots)]
+    links = {spot.port // 2 for spot in spots if spot.port is not None}
+    uncabled = [spot for spot in spots if spot.port is None]
+    hosts = {spot.host for spot in uncabled if spot.host is not None}
+    ends = (spot.far_device if spot.device is None else spot.device for spot in uncabled)
+    devices = {device for device in ends if device is not None}
+    planned = list(dict.fromkeys(spot.planned for spot in spots if spot.planned))
+    rows = sorted(links), sorted(hosts), sorted(devices)
+    return Mark(tasks[0].tone, title, text, *rows, tasks[0].anchor, planned)
 
 
-class _Places:
-    def __init__(self, fabric: Fabric) -> None:
-        self.fabric, self.locator = fabric, Locator(fabric)
-
-    def of_name(self, name: str) -> _Spot:
-        """The link at `DEVICE:PORT`. Failing that, the device, or else its host."""
-        try:
-            device, row = find_port(self.fabric, name)
-        except RailwrightError:  # the name fits several devices
-            return _Spot()
-        if row is not None:
-            return _Spot(link=row // 2)
-        if device is not None:
-            return _Spot(device=device)
-        return _Spot(host=self.fabric.names.host_of_adapter(name))
-
-    def of_place(self, place: Place) -> _Spot:
-        """A link if the fabric has it. Otherwise its host or switch."""
-        if isinstance(place.part, LinkName):
-            return self._of_link(place.part.near, place.part.far)
-        if not place.host:
-            return self.of_name(place.part)
-        host = _Spot(host=self.locator.host(place.host))
-        if self.fabric.spec:  # a design's names for adapters need not be the host's own
-            return host
-        port = self.of_name(f"{place.host} {place.part}")
-        if port.device is not None and len(rows := self.locator.ports_of.get(port.device, [])) == 1:
-            return _Spot(link=rows[0] // 2)
-        return host if port.link is None else port
-
-    def _of_link(self, near: PortId, far: PortId) -> _Spot:
-        """The link only if the fabric has it between the same ends."""
-        far_rows = self.locator.rows(far) if far.number or far.interface else []
-        if near.host:
-            host, host_of = self.locator.host(near.host), self.fabric.devices.host
-            rows = [row for row in far_rows if host_of[self.fabric.ports.device[row ^ 1]] == host]
-            return _Spot(link=rows[0] // 2) if rows else _Spot(host=host)
-        rows = self.locator.rows(near) if near.number or near.interface else []
-        if rows and (self.locator.device(far) is None or rows[0] ^ 1 in far_rows):
-            return _Spot(link=rows[0] // 2)
-        return _Spot(device=self.locator.device(near))
+def with_observed_rates(
+    health: Health, places: Places, diagnosis: Diagnosis, snapshot: Snapshot | None
+) -> Health:
+    """The health, with the links that hosts' and switches' own tools show slower than the wiring has them."""
+    links, fabric = health.links.copy(), places.fabric
+    for _, port, effect in (one for ports in diagnosis.workings.ports for one in ports):
+        for link in (row // 2 for row in places.rows(port)):
+            if isinstance(effect, DeadLink):
+                links[link] = 0
+            elif isinstance(effect, SlowLink) and fabric.spec:
+                links[link] = health.links[link] * effect.share
+            elif isinstance(effect, SlowLink) and snapshot and (seen := snapshot.link_at(port)) and seen.rate:
+                links[link] = health.links[link] * min(1, seen.rate.gbps / fabric.links.rate_gbps[link])
+    return replace(health, links=links)
 
 
-def _mark(tone: str, title: str, text: str, spots: Iterable[_Spot], anchor: str) -> Mark:
-    spots = list(spots)
-    links, hosts, devices = (
-        sorted({getattr(spot, kind) for spot in spots} - {None, NONE}) for kind in ("link", "host", "device")
-    )
-    return Mark(tone, title, text, links, hosts, devices, anchor)
-
-
-def _findings(places: _Places, diagnosis: Diagnosis) -> Iterator[Mark]:
-    for number, finding in enumerate(diagnosis.findings, 1):
-        title = ", ".join(filter(None, (f"Finding {number}: {finding.rule}", cost_words(finding))))
-        spots = map(places.of_place, finding.places)
-        # The many hosts of one slow run would hide its cause.
-        is_symptom = finding.rule == "low-bandwidth" and len(finding.places) > 2
-        yield _mark(
-            "info" if is_symptom else finding.severity, title, finding.summary, spots, f"finding-{number}"
-        )
-
-
-def _repairs(places: _Places, verification: Verification) -> Iterator[Mark]:
-    for number, repair in enumerate(verification.repairs[:_MOST_REPAIRS], 1):
-        spots = map(places.of_name, repair.ports)
-        yield _mark(tone_of(repair), f"Repair {number}: {repair.kind}", repair.instruction, spots, "")
-    if rest := verification.repairs[_MOST_REPAIRS:]:
-        spots = map(places.of_name, [port for repair in rest for port in repair.ports])
-        yield _mark(tone_of(rest[0]), counted(len(rest), "more repair"), "", spots, "")
+def slow_links(fabric: Fabric) -> Flags:
+    """Which links of an imported fabric are slower than similar ones."""
+    return fabric.links.rate_gbps < _ROUNDING * proper_rates(fabric)
 
 
 def _slow_links(fabric: Fabric, told: list[int]) -> Iterator[Mark]:
     rates = np.column_stack([fabric.links.rate_gbps, proper_rates(fabric)])
-    slow = rates[:, 0] < _ROUNDING * rates[:, 1]
+    slow = slow_links(fabric)
     slow[told] = False
     for rate, proper in np.unique(rates[slow], axis=0):
         links = np.flatnonzero(slow & (rates == (rate, proper)).all(axis=1)).tolist()

@@ -5,16 +5,22 @@ from typing import Any
 
 from railwright.base.errors import counted
 from railwright.base.units import format_count, format_time
-from railwright.report.page import Section, Table, Tile, horizontal_bars
+from railwright.report.bandwidth import limit_words
+from railwright.report.page import Cell, Section, Table, Tile, horizontal_bars
+from railwright.report.study import Study
 from railwright.training.result import Training, Variant
 from railwright.training.wording import breakdown_rows, layout_words
 
+_SPEEDS = "Step (s)", "Tokens/s", "MFU (%)", "Scaling efficiency (%)"
 
-def step_section(training: Training, remarks: Sequence[str]) -> Section:
-    """A training job's figures, the breakdown of its step, and its scaling."""
+
+def step_section(study: Study) -> Section:
+    """A training job in each scenario, the breakdown of its step in the first, and its scaling."""
+    (label, training), (last_label, last) = study.trainings[0], study.trainings[-1]
+    note = f"{training.mfu:.1%} MFU on {counted(training.gpus, 'GPU')}"
     layout, memory = training.layout, training.memory
     tiles = [
-        step_tile(training),
+        Tile(f"Step {label}" if label else "Predicted step", format_time(training.step_time_s), note),
         Tile("Tokens/s", f"{training.tokens_per_s:,.0f}", f"{training.tflops_per_gpu:,.0f} TFLOPS per GPU"),
         Tile("Scaling efficiency", f"{training.scaling_efficiency:.1%}", "100% is no communication"),
         Tile(
@@ -35,19 +41,32 @@ def step_section(training: Training, remarks: Sequence[str]) -> Section:
         cost = "" if budget.cost is None else f", costing {budget.cost:,.0f} at the job's gpu_hour_price"
         taken = f"{format_time(budget.days * 86400)} and {budget.gpu_hours:,.0f} GPU-hours{cost}"
         fields.append((f"{format_count(budget.tokens)} tokens", taken))
-    parts = [_breakdown(training), *([_scaling(training.scale)] if len(training.scale) > 1 else [])]
-    return Section("Training", remarks, tiles=tiles, fields=fields, parts=parts)
+    parts = [
+        _breakdown(training, label),
+        *([_scaling(last.scale, last_label)] if len(last.scale) > 1 else []),
+    ]
+    table = _compared(study) if len(study.trainings) > 1 else None
+    sentences = [study.left_out] if study.left_out else []
+    return Section("Training", sentences, table=table, tiles=tiles, fields=fields, parts=parts)
 
 
-def step_tile(training: Training) -> Tile:
-    """The predicted step time."""
-    time = format_time(training.step_time_s)
-    if not training.fits_in_memory:
-        return Tile("Predicted step", time, "but the job does not fit in memory", "error")
-    return Tile("Predicted step", time, f"{training.mfu:.1%} MFU on {counted(training.gpus, 'GPU')}")
+def _speeds(one: Training | Variant) -> tuple[float, ...]:
+    shares = round(100 * one.mfu, 1), round(100 * one.scaling_efficiency, 1)
+    return round(one.step_time_s, 3), round(one.tokens_per_s), *shares
 
 
-def _breakdown(training: Training) -> Section:
+def _compared(study: Study) -> Table:
+    best_s = study.trainings[-1][1].step_time_s
+    rows: list[list[Cell]] = []
+    for label, one in study.trainings:
+        limit = limit_words(study, one.bottleneck) if one.bottleneck else None
+        rows.append(
+            [label.capitalize(), *_speeds(one), round(100 * (one.step_time_s / best_s - 1), 1), limit]
+        )
+    return Table(("State", *_SPEEDS, "More time (%)", "Limit of the costliest communication"), rows)
+
+
+def _breakdown(training: Training, label: str) -> Section:
     rows = list(breakdown_rows(training))
     bars = [
         horizontal_bars(name=row[0], x=[time_s], hovertemplate="%{x:,.3f} s")
@@ -64,14 +83,14 @@ def _breakdown(training: Training) -> Section:
         "margin": {"l": 10},
     }
     return Section(
-        "Where the time goes",
+        f"Where the time goes {label}".strip(),
         ["Communication counts only for the time that computing does not hide."],
         {"data": bars, "layout": layout},
         Table(("Part", "Seconds", "Share", "Hidden", "GB sent per GPU", "Limit"), rows),
     )
 
 
-def _scaling(scale: Sequence[Variant]) -> Section:
+def _scaling(scale: Sequence[Variant], label: str) -> Section:
     first, gpus = scale[0], [one.gpus for one in scale]
 
     def line(name: str, speeds: list[float], **style: Any) -> dict[str, Any]:
@@ -91,13 +110,11 @@ def _scaling(scale: Sequence[Variant]) -> Section:
     }
     rows = []
     for one in scale:
-        speed = format_time(one.step_time_s), f"{one.tokens_per_s:,.0f}"
-        shares = f"{one.mfu:.1%}", f"{one.scaling_efficiency:.1%}"
-        rows.append((one.gpus, *speed, *shares, f"{one.memory_gib:,.1f}", one.fits_in_memory))
-    table = Table(("GPUs", "Step", "Tokens/s", "MFU", "Scaling efficiency", "GiB per GPU", "Fits"), rows)
+        rows.append((one.gpus, *_speeds(one), round(one.memory_gib, 1), one.fits_in_memory))
+    table = Table(("GPUs", *_SPEEDS, "GiB per GPU", "Fits"), rows)
     crosses = " A cross is a size that does not fit in memory." if "x" in symbols else ""
     return Section(
-        "Scaling",
+        f"Scaling {label}".strip(),
         [f"The same global batch of {first.global_batch:,} on fewer GPUs.{crosses}"],
         {"data": traces, "layout": layout},
         parts=[Section("The figures", table=table, folded=True)],

@@ -1,6 +1,7 @@
 """Check the cabling against a plan or an earlier snapshot."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -73,8 +74,14 @@ def verify_cabling(
     actual, snapshot = (
         (actual, None) if isinstance(actual, Fabric) else load_observed(actual, catalog_file=catalog)
     )
-    both = compared(plan, actual, snapshot, aliases, catalog)
-    plan, matching = both.plan.fabric, both.matching
+    return verification_of(compared(plan, actual, snapshot, aliases, catalog), snapshot, whole, map_notes)
+
+
+def verification_of(
+    both: Comparison, snapshot: Snapshot | None, whole: bool = False, map_notes: Sequence[str] = ()
+) -> Verification:
+    """The repairs for two matched fabrics. `snapshot` is what the real one was read from."""
+    plan, actual, matching = both.plan.fabric, both.actual.fabric, both.matching
     found = differences(both.planned, both.real, both.apart)
     extras = found.extra if whole else _within_plan(both, found.extra)
     outside = len(found.extra) - len(extras)

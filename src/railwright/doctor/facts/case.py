@@ -1,7 +1,7 @@
 """Everything that the rules are given."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar, TypeVarTuple
 from weakref import WeakKeyDictionary
@@ -39,6 +39,7 @@ class Case:
     strict: bool = False  # only the verdict "fine" passes
     known: tuple[KnownIssue, ...] = ()
     jobs: Schedule | None = None  # the scheduler's output, if it is given beside the evidence
+    job_options: Mapping[str, Any] = field(default_factory=dict)  # more keywords of `train`, for the job
 
     def __post_init__(self) -> None:
         if self.min_share is not None and not 0 < self.min_share <= _MOST_SHARE:

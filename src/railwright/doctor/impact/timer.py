@@ -20,6 +20,7 @@ from railwright.doctor.facts.placement import placement_of
 from railwright.doctor.impact.applying import health_with
 from railwright.doctor.impact.restoring import restored
 from railwright.doctor.result import NOTICEABLE
+from railwright.doctor.workings import Setup
 from railwright.fabric.model import Fabric
 
 if TYPE_CHECKING:
@@ -82,18 +83,25 @@ class Timer:
         row = self._locator.host(host) if host else None
         return row is not None and self._locator.fabric.hosts.name[row] not in self._host_set
 
-    def time(
-        self, present: Sequence[Effect] = (), repaired: Sequence[Effect] = (), *, with_curve: bool = False
-    ) -> Timing:
+    def setup(self, present: Sequence[Effect] = (), repaired: Sequence[Effect] = ()) -> Setup:
+        """What `time` runs the job on."""
         locator = restored(self._locator, present, repaired)
         health = health_with(present, locator, self.hosts[0])
         options = self._placement | {one.name: one.repaired for one in repaired if isinstance(one, Choice)}
         options |= {one.name: one.faulty for one in present if isinstance(one, Choice)}
         if locator is not self._locator and self._locator.fabric.routes and not options.get("routing"):
             options["routing"] = "static"
-        key = health.digest(), with_curve, repr((options, locator is self._locator or (present, repaired)))
+        return Setup(locator.fabric, health, options)
+
+    def time(
+        self, present: Sequence[Effect] = (), repaired: Sequence[Effect] = (), *, with_curve: bool = False
+    ) -> Timing:
+        setup = self.setup(present, repaired)
+        wiring = setup.fabric is self._locator.fabric or (present, repaired)
+        key = setup.health.digest(), with_curve, repr((setup.options, wiring))
         if key not in self._timings:
-            self._timings[key] = self._run(locator.fabric, options | {"conditions": health}, with_curve)
+            options = {**setup.options, "conditions": setup.health}
+            self._timings[key] = self._run(setup.fabric, options, with_curve)
             gc.collect(0)  # the collector may be paused, and the model's arrays are held in cycles
         return self._timings[key]
 
@@ -124,7 +132,8 @@ class Timer:
     def on_hosts(self, hosts: Sequence[str]) -> "Timer":
         """The same job, on as many other hosts."""
         timer = copy(self)
-        timer.hosts, timer._placement = tuple(hosts), self._placement | {"hosts": list(hosts)}
+        timer.hosts = tuple(hosts)
+        timer._placement = self._placement | {"hosts": list(hosts), "placement": "packed"}
         timer._host_set = frozenset(hosts)
         return timer
 
@@ -205,15 +214,16 @@ def ring_timer_of(case: Case) -> Timer | None:
 def _job_timer(case: Case, collective: Collective | None) -> Timer:
     """On the job's hosts, less any that the fabric lacks. A log that does not fit the job is another's."""
     assert case.locator
-    if not (placement := placement_of(case)):
-        return Timer(case, collective)
+    placement, options = placement_of(case), case.job_options
+    if not placement or (placement.is_logged and "nodes" in options):
+        return Timer(case, collective, **options)
     hosts = [name for name in placement.hosts if case.locator.host(name) is not None]
     try:
-        timer = Timer(case, collective, hosts=hosts, gpus_per_node=placement.gpus_per_host)
+        timer = Timer(case, collective, hosts=hosts, **{"gpus_per_node": placement.gpus_per_host, **options})
         with suppress(NoRouteError):
             timer.time()
     except RailwrightError:
         if not placement.is_logged and len(hosts) == len(placement.hosts):
             raise
-        return Timer(case, collective)
+        return Timer(case, collective, **options)
     return timer

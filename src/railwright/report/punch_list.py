@@ -1,0 +1,175 @@
+"""One order of work: the doctor's findings with the cable repairs that belong to them, then the others."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from railwright.base.errors import counted, listed
+from railwright.doctor import wording
+from railwright.doctor.result import Diagnosis, Finding
+from railwright.report.page import Cell, Link, Section, Table, Text
+from railwright.report.places import Places, Spot
+from railwright.verify.repairs import Repair
+from railwright.verify.verify import Verification, tally
+
+ANCHOR = "punch-list"
+
+_MOST_ROWS = 2000
+_MOST_SPOTS = 4
+_MOST_INSTRUCTIONS = 4
+_RULES = {  # that find the same fault as each kind of repair
+    "degraded": ("link-degraded",),
+    "swap": ("wrong-rail",),
+    "move": ("wrong-rail",),
+    "missing": ("port-down", "host-missing", "missing-uplinks"),
+    "initializing": ("no-subnet-manager",),
+}
+_IMPACTS = {
+    "not-found": "a host or switch is missing",
+    "no-link": "no link",
+    "wrong-rail": "on the wrong rail",
+    "wrong-switch": "on the wrong switch",
+    "slow": "a slow link",
+    "unplanned": "not in the plan",
+    "harmless": "harmless",
+}
+
+
+@dataclass
+class Task:
+    """One fault: a finding with any repairs that belong to it, or one repair that no finding covers."""
+
+    number: int  # a finding's own; repairs follow the last warning
+    finding: Finding | None
+    spots: list[Spot]
+    repairs: list[Repair] = field(default_factory=list)
+    repair_spots: list[Spot] = field(default_factory=list)
+
+    @property
+    def is_work(self) -> bool:
+        """A finding that is only information is not."""
+        return not self.finding or self.finding.severity != "info"
+
+    @property
+    def tone(self) -> str:
+        return self.finding.severity if self.finding else tone_of(self.repairs[0])
+
+    @property
+    def anchor(self) -> str:
+        return f"finding-{self.number}" if self.finding else f"repair-{self.number}"
+
+    @property
+    def impact(self) -> str:
+        if not self.finding:
+            return _IMPACTS[self.repairs[0].impact]
+        known = f"known issue {wording.silence_words(self.finding.silenced)}" if self.finding.silenced else ""
+        return "; ".join(filter(None, (wording.cost_words(self.finding) or "not predicted", known)))
+
+    def where(self, places: Places | None, most: int = _MOST_SPOTS) -> Text:
+        """Its places, linked to the map and the floor where they have them."""
+        is_drawn = any((spot.port, spot.device, spot.host) != (None, None, None) for spot in self.spots)
+        if self.finding and not (places and is_drawn):
+            return wording.where_words(self.finding)
+        return places.words(self.spots, most) if places else listed(self.repairs[0].ports, most)
+
+    def action(self, diagnosis: Diagnosis | None) -> str:
+        """What to do. A repair's instruction names the ports, so it replaces the rule's general advice."""
+        steps = [one.instruction for one in self.repairs[:_MOST_INSTRUCTIONS]]
+        if (more := len(self.repairs) - len(steps)) > 0:
+            steps.append(f"`railwright verify -o` lists {counted(more, 'more repair')}.")
+        if self.finding and diagnosis and not (steps and self.finding.recommended.action == "repair"):
+            steps.insert(0, wording.advice_words(diagnosis, self.finding))
+        return " ".join(steps)
+
+
+def tone_of(repair: Repair) -> str:
+    """A repair's severity, which sets its colour."""
+    return {"not-found": "error", "no-link": "error", "harmless": "info"}.get(repair.impact, "warning")
+
+
+def tasks_of(
+    places: Places | None, diagnosis: Diagnosis | None, verification: Verification | None
+) -> list[Task]:
+    """Every finding in the doctor's order, and then the repairs that are left, the worst first."""
+    tasks = []
+    if diagnosis:
+        for index, finding in enumerate(diagnosis.findings):
+            ports = diagnosis.workings.ports[index] if diagnosis.workings.ports else ()
+            tasks.append(Task(index + 1, finding, places.of_finding(finding, ports) if places else []))
+    work = [task for task in tasks if task.is_work]
+    by_key: dict[tuple[str, object], list[Task]] = defaultdict(list)
+    for task in work:
+        assert task.finding
+        for key in _finding_keys(places, task.finding, task.spots) if places else ():
+            by_key[task.finding.rule, key].append(task)
+    number = len(work)
+    for repair in verification.repairs if verification else ():
+        spots = places.of_repair(repair) if places else []
+        keys = list(_repair_keys(places, repair, spots)) if places else []
+        same = (task for key in keys for rule in _RULES.get(repair.kind, ()) for task in by_key[rule, key])
+        if not (found := next(same, None)):
+            number += 1
+            tasks.append(found := Task(number, None, spots))
+        found.repairs.append(repair)
+        found.repair_spots += spots
+    return tasks
+
+
+def _finding_keys(places: Places, finding: Finding, spots: Sequence[Spot]) -> Iterator[object]:
+    """What a repair of the same fault shares with it. Its ends stand for a missing cable."""
+    if finding.rule == "no-subnet-manager":
+        yield "fabric"
+    for spot in spots:
+        if spot.port is not None:
+            yield "link", spot.port // 2
+            continue
+        yield "port", spot.text
+        if (host := places.host_at(spot)) is not None:
+            yield "host", host
+        elif finding.rule == "missing-uplinks":
+            yield "uplinks", spot.device
+
+
+def _repair_keys(places: Places, repair: Repair, spots: Sequence[Spot]) -> Iterator[object]:
+    """The most exact first."""
+    yield from (("link", spot.port // 2) for spot in spots if spot.port is not None)
+    yield from (("port", spot.text) for spot in spots)
+    for spot in spots:
+        if (host := places.host_at(spot)) is not None:
+            yield "host", host
+        if repair.impact == "not-found":
+            yield "port", spot.text.rpartition(":")[0]
+        if spot.joins_switches:
+            yield from (("uplinks", one) for one in (spot.device, spot.far_device) if one is not None)
+    yield "fabric"
+
+
+def punch_list_section(
+    tasks: Sequence[Task],
+    places: Places | None,
+    diagnosis: Diagnosis | None,
+    verification: Verification | None,
+) -> Section:
+    """The table of work, and what the check of the cabling found."""
+    work = [task for task in tasks if task.is_work]
+    rows: list[list[Cell]] = []
+    for task in work[:_MOST_ROWS]:
+        source = Link(task.finding.rule, task.anchor) if task.finding else f"cabling: {task.repairs[0].kind}"
+        rows.append([task.number, task.action(diagnosis), task.where(places), task.impact, source])
+    sentences = [] if work else ["Nothing to repair."]
+    if len(work) > _MOST_ROWS:
+        sentences.append(f"These are the first {_MOST_ROWS:,}. `railwright verify -o` writes every repair.")
+    if diagnosis and diagnosis.priced_for and any(task.finding for task in work):
+        sentences.append(f"Each impact is of that fault alone, on {diagnosis.priced_for}.")
+    parts = []
+    if verification:
+        sentences.append(f"Cabling: {tally(verification)}")
+        if verification.notes:
+            is_whole = not verification.unverified
+            parts.append(
+                Section("Notes on the check of the cabling", items=verification.notes, folded=is_whole)
+            )
+    anchors = ["" if task.finding else task.anchor for task in work[:_MOST_ROWS]]
+    header = "No.", "What to do", "Where", "Impact", "Finding"
+    table = Table(header, rows, anchors=anchors) if rows else None
+    return Section("Punch list", sentences, table=table, parts=parts, anchor=ANCHOR)

@@ -1,0 +1,70 @@
+"""The states of the cluster that a report predicts: with its faults, with what-ifs, and without them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from railwright.collectives.options import Options
+from railwright.doctor.workings import Setup, Setups
+from railwright.fabric.conditions import Conditions, health_under
+from railwright.fabric.health import Health
+from railwright.fabric.model import Fabric
+from railwright.snapshot.rates import is_slow
+
+WITH_FAULTS, REPAIRED = "with the faults", "once repaired"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A job on a fabric in one state."""
+
+    label: str  # that follows a figure. Empty if there is only one scenario
+    fabric: Fabric
+    options: Options
+
+
+def scenarios_of(fabric: Fabric, options: Options, setups: Setups | None) -> list[Scenario]:
+    """The worst state first. The doctor's `setups` are used as they are, so its figures and these agree."""
+    has_what_ifs = options.conditions not in (None, Conditions())
+    if not setups and not has_what_ifs:
+        return [Scenario("", fabric, options)]
+    if not setups:
+        without = replace(options, conditions=None)
+        return [
+            Scenario("with the what-ifs", fabric, options),
+            Scenario("without the what-ifs", fabric, without),
+        ]
+
+    def scenario(label: str, setup: Setup, health: Health) -> Scenario:
+        return Scenario(label, setup.fabric, replace(options, **setup.options, conditions=health))
+
+    faulty, repaired = setups
+    scenarios = [scenario(WITH_FAULTS, faulty, faulty.health), scenario(REPAIRED, repaired, repaired.health)]
+    health = _with_slow_links(faulty, fabric)
+    if has_what_ifs:
+        health = _combined(health, health_under(options.conditions, faulty.fabric))
+        scenarios.insert(0, scenario("with the faults and the what-ifs", faulty, health))
+    elif health is not faulty.health:
+        scenarios.insert(0, scenario("with the faults and the fabric's slow links", faulty, health))
+    return scenarios
+
+
+def _with_slow_links(setup: Setup, given: Fabric) -> Health:
+    """The doctor takes an imported fabric's slow links as repaired, unless the evidence shows them too."""
+    links, count = setup.health.links.copy(), len(given.links)
+    shares = given.links.rate_gbps / setup.fabric.links.rate_gbps[:count]
+    slower = [link for link in np.flatnonzero(shares < 1).tolist() if is_slow(shares[link], links[link])]
+    links[slower] = shares[slower]
+    return replace(setup.health, links=links) if slower else setup.health
+
+
+def _combined(one: Health, other: Health) -> Health:
+    """Shares that meet multiply, as those of `Conditions` do."""
+    return Health(
+        one.links * other.links,
+        one.hosts * other.hosts,
+        1 - (1 - one.loss) * (1 - other.loss),
+        one.gpu_speed * other.gpu_speed,
+        {state: flags | other.states[state] for state, flags in one.states.items()},
+        (*one.inner, *other.inner),
+    )

@@ -1,0 +1,178 @@
+"""The answer that a report opens with: what to repair first, or else what is bought and how it performs."""
+
+from collections.abc import Iterator, Sequence
+
+from railwright.base.errors import counted
+from railwright.base.units import format_size, format_time
+from railwright.doctor import wording
+from railwright.doctor.result import Diagnosis
+from railwright.fabric.conditions import describe
+from railwright.fabric.summary import Summary
+from railwright.fabric.wording import TRANSPORT_NAMES, node_counts
+from railwright.report import punch_list
+from railwright.report.bandwidth import limit_words
+from railwright.report.marks import slow_links
+from railwright.report.page import Link, Section, Text, Tile
+from railwright.report.parts import cost_tile
+from railwright.report.punch_list import Task
+from railwright.report.scenarios import REPAIRED
+from railwright.report.study import Study
+from railwright.verify.verify import tally
+
+Fields = Iterator[tuple[str, Text]]
+
+_MOST_OTHERS = 3
+
+
+def summary_section(study: Study) -> Section:
+    """The answer, its figures, and any part that failed."""
+    parts = [
+        Section(f"Could not be computed: {part[0].lower()}{part[1:]}", [why], tone="warning")
+        for part, why in study.failed.items()
+    ]
+    work = [task for task in study.tasks if task.is_work and not (task.finding and task.finding.silenced)]
+    if not (study.diagnosis or work):
+        tiles = [*_hardware_tiles(study), *_predicted_tiles(study)]
+        fields = [*_fabric_fields(study), *_more_fields(study)]
+        return Section("Summary", lead=_fabric_lead(study), tiles=tiles, fields=fields, parts=parts)
+    if work:
+        lead, fields = _fault_lead(work[0]), list(_fault_fields(study, work))
+    else:
+        assert study.diagnosis
+        lead, fields = _verdict(study.diagnosis), list(_verdict_fields(study, study.diagnosis))
+    if tiles := list(_predicted_tiles(study)):
+        parts.insert(0, Section("Predicted performance", tiles=tiles))
+    return Section("Summary", lead=lead, fields=[*fields, *_more_fields(study)], parts=parts)
+
+
+def _fault_lead(first: Task) -> str:
+    if first.finding:
+        return first.finding.summary
+    return f"The cabling differs from the plan: {first.impact}."
+
+
+def _fault_fields(study: Study, work: Sequence[Task]) -> Fields:
+    first, *others = work
+    diagnosis = study.diagnosis
+    yield "Where", first.where(study.places)
+    if first.finding and diagnosis:
+        timed = f", for {diagnosis.priced_for}" if first.finding.slowdown is not None else ""
+        impact = f"{first.impact[0].upper()}{first.impact[1:]}{timed}. "
+        if not (study.predictions or wording.cost_words(first.finding)):
+            impact = "Not predicted: that needs `--fabric`, or `--node` and a dump. "
+        yield "Impact", (impact, Link(f"Finding {first.number}", first.anchor), " has the evidence.")
+    urgent = (one for one in work if not one.finding or one.finding.recommended.action != "leave")
+    now = next(urgent, first)
+    yield (
+        "Do first",
+        now.action(diagnosis) + ("" if now is first else f" (No. {now.number} of the punch list.)"),
+    )
+    for index, task in enumerate(others[:_MOST_OTHERS]):
+        what = task.finding.summary if task.finding else task.action(None)
+        number = Link(f"No. {task.number}", task.anchor)
+        yield "" if index else "Also", (number, f" ({task.impact}): {what}")
+    if others:
+        yield "", (Link("The punch list", punch_list.ANCHOR), f" has all {len(work):,}, in order.")
+    if diagnosis and (diagnosis.verdict != "faults" or diagnosis.next_test):
+        yield (
+            "Diagnosis",
+            diagnosis.conclusion if first.finding else f"Apart from the cabling: {diagnosis.conclusion}",
+        )
+        yield "Next test", diagnosis.next_test or ""
+
+
+def _verdict(diagnosis: Diagnosis) -> str:
+    if diagnosis.verdict == "fine":
+        return diagnosis.conclusion
+    return "Cannot tell whether the network is fine."
+
+
+def _verdict_fields(study: Study, diagnosis: Diagnosis) -> Fields:
+    yield "Why", "" if diagnosis.verdict == "fine" else diagnosis.conclusion
+    yield "Next test", diagnosis.next_test or ""
+    yield "Checked", wording.coverage_words(diagnosis)
+
+
+def _fabric_lead(study: Study) -> str:
+    if not (summary := study.summary):
+        return "The cabling matches the plan."
+    switches, links = _backend(summary)
+    size = (
+        f"{counted(summary.gpus, 'GPU')} in {node_counts(summary)}"
+        if summary.gpus
+        else counted(summary.hosts, "host")
+    )
+    lead = f"{size}, on {switches} and {links}."
+    if bill := study.bill:
+        cost = f"cost {cost_tile(bill).value} and " if bill.total.cost else ""
+        lead += f" The networks {cost}draw {bill.total.power_w / 1000:,.1f} kW."
+    if prediction := study.prediction:
+        state = study.predictions[0][0]
+        busbw = f"{prediction.rows[-1].busbw_gbs:,.1f} GB/s {state}".strip()
+        lead += f" A large {prediction.collective} is predicted to reach {busbw}."
+    return lead
+
+
+def _backend(summary: Summary) -> tuple[str, str]:
+    backend = summary.backend
+    name = TRANSPORT_NAMES[backend.transport]
+    switches = counted(backend.switches, f"{name} switch", f"{name} switches")
+    return switches, counted(backend.host_links + backend.switch_links, "link")
+
+
+def _fabric_fields(study: Study) -> Fields:
+    if study.fabric and (slow := int(slow_links(study.fabric).sum())):
+        count = counted(slow, "link runs", "links run")
+        yield (
+            "Slow links",
+            f"{count} slower than similar links. Give the dump as `--evidence` too, to diagnose it.",
+        )
+
+
+def _more_fields(study: Study) -> Fields:
+    if study.verification:
+        yield "Cabling", tally(study.verification)
+    if study.fabric and (faults := describe(study.options.conditions, study.fabric)):
+        yield "What-ifs", " ".join(faults)
+    if study.prediction:
+        yield "Bandwidth limit", limit_words(study, study.prediction.bottleneck)
+    if study.predictions or study.trainings:
+        yield "Note", study.left_out
+    if study.absent and not study.diagnosis:
+        yield "Not shown", "; ".join(study.absent).capitalize() + ". The last section says why."
+
+
+def _hardware_tiles(study: Study) -> Iterator[Tile]:
+    if summary := study.summary:
+        nodes = node_counts(summary)
+        yield (
+            Tile("GPUs", f"{summary.gpus:,}", nodes) if summary.gpus else Tile("Hosts", f"{summary.hosts:,}")
+        )
+        transport = TRANSPORT_NAMES[summary.backend.transport]
+        yield Tile(
+            "Backend switches", f"{summary.backend.switches:,}", f"{transport}, {_backend(summary)[1]}"
+        )
+    if bill := study.bill:
+        yield cost_tile(bill)
+        total = bill.total
+        yield Tile(
+            "Network power", f"{total.power_w / 1000:,.1f} kW", f"{total.power_per_gpu_w:,.0f} W per GPU"
+        )
+
+
+def _predicted_tiles(study: Study) -> Iterator[Tile]:
+    def tone(label: str) -> str:
+        return "good" if label == REPAIRED else "warning" if label.startswith("with ") else ""
+
+    for label, training in study.trainings:
+        name, time = f"Step {label}" if label else "Predicted step", format_time(training.step_time_s)
+        if training.fits_in_memory:
+            yield Tile(name, time, f"{training.mfu:.1%} MFU on {counted(training.gpus, 'GPU')}", tone(label))
+        else:
+            yield Tile(name, time, "but the job does not fit in memory", "error")
+    for label, prediction in study.predictions:
+        row, name = prediction.rows[-1], f"busbw {label}" if label else "Predicted busbw"
+        what = (
+            f"{prediction.collective} of {format_size(row.size_bytes)} on {counted(prediction.ranks, 'GPU')}"
+        )
+        yield Tile(name, f"{row.busbw_gbs:,.1f} GB/s", what, tone(label))
