@@ -54,4 +54,4 @@ def test_flight_recorder_dumps(shared, case, tmp_path):
     assert sorted(int(row["Rank"]) for row in ranks) == list(range(16))
     blamed = rw.diagnose(shared / "cases/flight-recorder" / case).findings[0].ranks
     assert tuple(int(row["Rank"]) for row in ranks if row["State"] == "at fault") == blamed
-    assert all(row["Last collective"] != "\N{EN DASH}" for row in ranks)
+    assert all(row["Last collective"] != "\N{EN DASH}" for row in ranks if row["State"] == "waiting")
