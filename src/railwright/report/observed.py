@@ -11,7 +11,7 @@ from railwright.collectives.limit import LimitingLink
 from railwright.collectives.result import Prediction
 from railwright.fabric.health import Health
 from railwright.fabric.model import Devices, Fabric, Hosts
-from railwright.fabric.table import NONE, Ints
+from railwright.fabric.table import NONE, Floats, Ints
 from railwright.report.link_load import LinkLoad
 from railwright.verify.comparison import Comparison
 
@@ -43,6 +43,10 @@ class Observed:
             {state: _taken(flags, hosts, False) for state, flags in modelled.states.items()},
             tuple(replace(one, hosts=_rows_of(hosts, one.hosts)) for one in modelled.inner),
         )
+
+    def designed_gbps(self, modelled: Fabric) -> Floats | None:
+        """Each link's rate in the modelled fabric, if that is a design."""
+        return _taken(modelled.links.rate_gbps, self.ports[::2] // 2, np.nan) if modelled.spec else None
 
     def load(self, modelled: LinkLoad) -> LinkLoad:
         links = self.ports[::2] // 2

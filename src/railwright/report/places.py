@@ -74,10 +74,8 @@ class Places:
             yield self._of_name(text)
 
     def _as_reported(self, port: PortId, row: int) -> str:
-        text, drawn = (
-            f"{port.host} {port.label}".strip(),
-            self.fabric.names.label(self.real.ports.device[row]),
-        )
+        text = f"{port.host} {port.label}".strip()
+        drawn = self.fabric.names.label(self.real.ports.device[row])
         is_renamed = self.fabric.spec and port.host and drawn != port.device
         return f"{text}, the design's {drawn}" if is_renamed else text
 

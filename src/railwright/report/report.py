@@ -120,7 +120,13 @@ def _drawings(study: Study) -> Iterator[Section]:
     prediction = observed.prediction(study.prediction) if study.prediction else None
     with study.attempt("Fabric map"):
         drawn = map_section(
-            observed.fabric, health, marks, prediction, study.load, by_health=bool(study.tasks)
+            observed.fabric,
+            health,
+            marks,
+            prediction,
+            study.load,
+            by_health=bool(study.tasks),
+            planned_gbps=observed.designed_gbps(study.fabric),
         )
         yield replace(drawn, paragraphs=[*_what_is_drawn(study, places), *drawn.paragraphs])
         places.viewers.add("map")
