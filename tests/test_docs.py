@@ -362,7 +362,22 @@ def test_the_formats_page_is_current():
     assert f"other {checked.count(False)} are unverified" in page
 
 
+def rules_page():
+    pieces = ["".join(RULES.read_text().partition("writes the rest of this page. -->")[:2])]
+    for area, title in AREAS.items():
+        pieces.append(f"## {title}")
+        for rule in all_rules().values():
+            if rule.area == area:
+                pieces += [f"### {rule.id}", f"{rule.text['Title']}\nEvidence: {rule.needs.words}."]
+    return "\n\n".join(pieces) + "\n"
+
+
+def test_the_rules_page_is_current():
+    assert RULES.read_text() == rules_page(), "run `python tests/test_docs.py`"
+
+
 if __name__ == "__main__":
+    RULES.write_text(rules_page())
     FORMATS_PAGE.write_text(formats_page())
     LIMITS.write_text(limits_page())
     COMMANDS.write_text(commands_page())

@@ -16,7 +16,6 @@ from support import (
     doctor_cases_verdict,
 )
 from support.outputs import saved
-from support.paths import ROOT
 
 import railwright as rw
 from railwright.doctor.manual import rules_page
@@ -80,6 +79,6 @@ def test_a_rule_has_its_text_and_both_kinds_of_example(rule):
     assert {bool(example.subject) for example in EXAMPLES if example.rule == rule.id} == {True, False}
 
 
-def test_the_rules_page_is_current():
-    """`railwright explain --markdown > docs/rules.md` renews it."""
-    assert (ROOT / "docs/rules.md").read_text() == rules_page()
+def test_the_page_of_all_rules_has_each_in_full():
+    page = " ".join(rules_page().split())
+    assert all(" ".join(text.split()) in page for rule in all_rules().values() for text in rule.text.values())

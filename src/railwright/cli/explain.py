@@ -8,7 +8,7 @@ from railwright.doctor.rule import AREAS, SECTIONS, all_rules, rule_named
 
 @click.command("explain")
 @click.argument("rule", required=False)
-@click.option("--markdown", is_flag=True, help="Print the manual's index of the rules.")
+@click.option("--markdown", is_flag=True, help="Print every rule in full, as one page.")
 @options.as_json
 def command(rule: str | None, markdown: bool, as_json: bool) -> None:
     """Say what RULE looks for, why it matters, and how to confirm and fix it. Without RULE, list them."""

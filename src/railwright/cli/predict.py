@@ -18,7 +18,7 @@ from railwright.load import load_fabric
 @click.argument("collective")
 @options.node
 @click.option("--sizes", metavar="LIST", help="Like 1M,8G; a range such as 8:8G doubles.  [default: 1M:8G]")
-@click.option("--algo", "algorithm", metavar="NAME", help="Force ring, tree, nvls, nvls-tree, pat or sharp.")
+@click.option("--algo", "algorithm", metavar="NAME", help="Force an algorithm, such as ring, tree or nvls.")
 @click.option("--model", metavar="MODEL", help="For inference: a preset, a config.json, or keys in braces.")
 @click.option(
     "--tokens", type=options.WHOLE, metavar="N", help="Of each GPU; for kv_transfer, of the request."

@@ -1,15 +1,12 @@
-"""A rule's explanation and the manual's index of rules, made from the rules' own text."""
+"""The rules page, made from the rules' own text."""
+
+import textwrap
 
 from railwright.doctor.rule import AREAS, SECTIONS, Rule, all_rules
 
 _PREFACE = """# The doctor's rules
 
-This is an index of what [the doctor](doctor.md) looks for. `railwright explain RULE` prints a rule in full:
-its thresholds, why the fault matters, and how to confirm and fix it.
-
-Each entry names the evidence that is needed to rule the fault out. Other evidence can often reveal it.
-
-<!-- `railwright explain --markdown` writes this page. -->"""
+`railwright explain --markdown` writes this page, and `railwright explain RULE` prints one entry."""
 
 
 def explanation(rule: Rule) -> dict[str, str]:
@@ -19,11 +16,13 @@ def explanation(rule: Rule) -> dict[str, str]:
 
 
 def rules_page() -> str:
-    """The index of all rules, in Markdown. Each has a heading, so that a link can lead to it."""
+    """The page of all rules, in Markdown."""
     pieces = [_PREFACE]
+    wrapper = textwrap.TextWrapper(110, subsequent_indent="  ", break_on_hyphens=False)
     for area, title in AREAS.items():
         pieces.append(f"## {title}")
-        for rule in all_rules().values():
-            if rule.area == area:
-                pieces += [f"### {rule.id}", f"{rule.text['Title']}\nEvidence: {rule.needs.words}."]
+        for rule in (rule for rule in all_rules().values() if rule.area == area):
+            sections = {name: rule.text[name] for name in SECTIONS} | {"Needs": f"{rule.needs_text}."}
+            lines = (wrapper.fill(f"- **{name}:** {text}") for name, text in sections.items())
+            pieces += [f"### {rule.id}", rule.text["Title"], "\n".join(lines)]
     return "\n\n".join(pieces) + "\n"
