@@ -132,12 +132,16 @@ def test_search_finds_names_ports_and_racks(visit, built, plan):
     expect(page.locator("#map aside")).to_contain_text("It has no link at \u201c99\u201d")
 
 
-def test_search_finds_a_dumps_guids(visit, tmp_path):
+def test_search_finds_a_dumps_guids_and_a_plans_places(visit, tmp_path):
     """The dump gives its devices the GUIDs 0x1000, 0x1010 and so on, and adds a port's number for its own."""
-    page = visit(write_viewers(tmp_path / "page.html", rail_tree().fabric()))
+    fabric = rail_tree().fabric()
+    places = ["A03 U12 p1" if fabric.port_name(row) == "l0-0:1" else "" for row in range(len(fabric.ports))]
+    fabric = replace(fabric, ports=replace(fabric.ports, place=places))
+    page = visit(write_viewers(tmp_path / "page.html", fabric))
     switch = "0x1000", "0x0000000000001000", "S-0000000000001000", "0000:0000:0000:1000", "0X1000 "
     adapter = "0x1010", "H-0000000000001010", "00:00:00:00:00:00:10:10", "0000000000001011", "GUID 0x1011"
     expected = dict.fromkeys(switch, "l0-0") | dict.fromkeys(adapter, "Link at n1 mlx5_0:1")
+    expected |= dict.fromkeys(["A03 U12 p1", "a03"], "Link at l0-0:1")
     expected |= {"0x1000:2": "Link at l0-0:2", "0x1001": "Nothing matches \u201c0x1001\u201d"}
     assert headings_for(page, expected) == expected
     expect(page.locator("main")).to_contain_text("name the server, such as --node dgx-h100")

@@ -69,6 +69,7 @@ def map_section(
         "items": _item_columns(fabric, items),
         "links": _link_columns(fabric, items, rates_gbps, proper_gbps, load),
         "aliases": _aliases(fabric, items),
+        "uncabled": _uncabled(fabric),
         "ranks": [rank.links for rank in ranks],
         "zones": [asdict(zone) for zone in zones],
         "others": others,
@@ -182,17 +183,25 @@ def _cable(
 
 
 def _aliases(fabric: Fabric, items: Items) -> dict[str, Any]:
-    """The other names of ends: an adapter's GUID, a port's own, and a MAC, a netdev or a cage."""
+    """The other names of ends: an adapter's GUID, a port's own, a MAC, a netdev, a cage or a plan's place."""
     ports = fabric.ports.take(_ports(items))
     device_guids = fabric.devices.guid[ports.device]
     of_adapters = np.flatnonzero((device_guids != 0) & (fabric.devices.host[ports.device] != NONE))
     of_ports = np.flatnonzero((ports.guid != 0) & (ports.guid != device_guids))
-    named = np.flatnonzero(ports.alias.astype(bool))
+    named, placed = np.flatnonzero(ports.alias.astype(bool)), np.flatnonzero(ports.place.astype(bool))
     guids = [*device_guids[of_adapters].tolist(), *ports.guid[of_ports].tolist()]
     return {
-        "end": np.concatenate([of_adapters, of_ports, named]),
-        "text": [*(f"{guid:#018x}" for guid in guids), *ports.alias[named]],
+        "end": np.concatenate([of_adapters, of_ports, named, placed]),
+        "text": [*(f"{guid:#018x}" for guid in guids), *ports.alias[named], *ports.place[placed]],
     }
+
+
+def _uncabled(fabric: Fabric) -> dict[str, Any]:
+    """The GUIDs of adapters that have no link, and their hosts."""
+    devices = fabric.devices
+    bare = (np.bincount(fabric.ports.device, minlength=len(devices)) == 0) & (devices.guid != 0)
+    bare &= devices.host != NONE
+    return {"guid": [f"{guid:#018x}" for guid in devices.guid[bare].tolist()], "host": devices.host[bare]}
 
 
 def _placed(fabric: Fabric, items: Items, marks: Sequence[Mark]) -> list[dict[str, Any]]:

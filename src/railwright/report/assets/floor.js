@@ -202,7 +202,8 @@
   function pageFor(query, places) {
     if (places.length !== 1) return foundList(query, places, ({ name }) => linkTo(name, name));
     const [{ name, box, rack }] = places;
-    if (rack === undefined) return [name, element("p", null, "It is in no rack. ", viewLink("Show on the map", "map", { name }))];
+    if (rack === undefined)
+      return [name, element("p", null, "It is in no rack. ", viewLink("Show on the map", "map", { name }))];
     return box === undefined ? rackPage(rack) : boxPage(places[0]);
   }
 
@@ -233,7 +234,10 @@
 
   function describe({ rack, box }) {
     const titles = faultsOf(box === undefined ? contents[rack] : [box]).map((mark) => mark.title);
-    const lines = box === undefined ? [racks.name[rack], `${kilowatts(racks.power_w[rack])} at most`] : [boxes.name[box], models[box]];
+    const lines =
+      box === undefined
+        ? [racks.name[rack], `${kilowatts(racks.power_w[rack])} at most`]
+        : [boxes.name[box], models[box]];
     return [...lines, ...titles.slice(0, 5)];
   }
 

@@ -46,7 +46,11 @@
     const halves = "linear-gradient(var(--ramp-2) 50%, var(--ramp-5) 50%)";
     const colours =
       drawn.mode === "load"
-        ? [rampKey("0", "100%"), key("var(--idle)", "idle"), key(halves, "top: busiest uplink; bottom: busiest downlink")]
+        ? [
+            rampKey("0", "100%"),
+            key("var(--idle)", "idle"),
+            key(halves, "top: busiest uplink; bottom: busiest downlink"),
+          ]
         : [key("var(--idle)", "no fault known")];
     const keys = [
       ...colours,
@@ -125,7 +129,8 @@
 
   function describe({ items, end, planned }) {
     if (planned) return [planned.near.name, `No link. The plan has ${planned.far.name}.`];
-    if (end !== undefined) return [`Port ${model.port[end]}`, `to ${model.endName(end ^ 1)}`, model.rateWords(end >> 1)];
+    if (end !== undefined)
+      return [`Port ${model.port[end]}`, `to ${model.endName(end ^ 1)}`, model.rateWords(end >> 1)];
     const { up, down } = model.ofItems(items);
     const busiest = (tally, words) =>
       model.load && tally.links && `Busiest link${model.tier[items[0]] ? words : ""}: ${percent(tally.load)}`;

@@ -33,6 +33,7 @@ class MapModel {
       portNames: links.port.values.map(String),
       cable: decoded(links.cable),
       alias: data.aliases,
+      uncabled: data.uncabled,
       aliases: new Map(),
       planned: [],
       plannedAt: new Map(),
@@ -75,7 +76,10 @@ class MapModel {
     for (const mark of this.marks) {
       for (const names of mark.planned) {
         const [a, b] = names.map((name) => ({ ...locate(name), name }));
-        const sides = [{ mark, near: a, far: b }, { mark, near: b, far: a }];
+        const sides = [
+          { mark, near: a, far: b },
+          { mark, near: b, far: a },
+        ];
         mark.cables.push(sides[0]);
         this.planned.push(...sides);
         for (const cable of sides.filter(({ near }) => near.item !== undefined)) {

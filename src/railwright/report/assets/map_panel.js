@@ -48,8 +48,9 @@ class MapPanel {
 
   /** Where the plan wants a cable, and what its first end has instead. */
   plannedLine({ near, far }) {
-    const isMoved = near.end !== undefined && (near.end ^ 1) !== far.end;
-    const now = isMoved ? ["goes to ", this.endLink(near.end ^ 1)] : "has no link";
+    let now = "has no link";
+    if (near.end !== undefined)
+      now = (near.end ^ 1) === far.end ? "is not as planned" : ["goes to ", this.endLink(near.end ^ 1)];
     return element("div.planned", null, this.linkTo(near), " ", now, ". The plan has ", this.linkTo(far), ".");
   }
 
@@ -66,11 +67,19 @@ class MapPanel {
 
   card(mark, mostPlaces) {
     const places = this.placesOf(mark);
-    const all = viewLink(`show all ${number(places.length)}`, "map", { colour: this.viewOf().colour, mark: mark.number });
+    const all = viewLink(`show all ${number(places.length)}`, "map", {
+      colour: this.viewOf().colour,
+      mark: mark.number,
+    });
     const rest = mostPlaces === MOST_IN_FULL ? moreThan(places.length, mostPlaces) : places.length > mostPlaces && all;
     return markCard(
       mark,
-      element("div.places", null, places.slice(0, mostPlaces).map((line) => line()), rest),
+      element(
+        "div.places",
+        null,
+        places.slice(0, mostPlaces).map((line) => line()),
+        rest,
+      ),
       !places.length && mark.tone !== "limit" && element("div.soft", null, "It has no single place on this map."),
     );
   }
@@ -107,7 +116,13 @@ class MapPanel {
   showPlace(place, items) {
     if (place.end !== undefined) return this.showLink(place.end);
     if (place.item !== undefined) return this.showItem(place);
-    const [, list] = items.length ? foundList("", items.map((item) => finder.ofItem(item)), (one) => this.linkTo(one)) : [];
+    const [, list] = items.length
+      ? foundList(
+          "",
+          items.map((item) => finder.ofItem(item)),
+          (one) => this.linkTo(one),
+        )
+      : [];
     const cables = this.model.plannedOf(nameKey(place.name));
     const absence = cables.length ? "The plan has it, but it was not found." : "It has no link in the backend network.";
     this.show(
@@ -129,7 +144,9 @@ class MapPanel {
     this.show(
       model.name[item],
       wanted.slice(0, 1).map((cable) => this.plannedLine(cable)),
-      port !== undefined && !wanted.length && element("p.planned", null, `It has no link at \u201c${port}\u201d on this map.`),
+      port !== undefined &&
+        !wanted.length &&
+        element("p.planned", null, `It has no link at \u201c${port}\u201d on this map.`),
       facts([
         ["Role", model.roleWords(item)],
         ["Model", model.model[item]],
@@ -186,10 +203,15 @@ class MapPanel {
       const far = this.itemLink(model.itemAt[end ^ 1], model.endName(end ^ 1));
       return [model.port[end], row(tone, this.endLink(end, model.port[end]), far, planned, [rate, ...loads])];
     });
-    const vacant = new Map(cables.filter(({ near }) => near.end === undefined).map((cable) => [cable.near.port, cable]));
+    const vacant = new Map(
+      cables.filter(({ near }) => near.end === undefined).map((cable) => [cable.near.port, cable]),
+    );
     const missing = [...vacant].map(([port, cable]) => {
       const blanks = model.load ? ["", "", ""] : [""];
-      return [port, row(cable.mark.tone, this.linkTo(cable.near, port), element("strong", null, "no link"), cable, blanks)];
+      return [
+        port,
+        row(cable.mark.tone, this.linkTo(cable.near, port), element("strong", null, "no link"), cable, blanks),
+      ];
     });
     const order = new Intl.Collator("en", { numeric: true }).compare;
     const rows = [...linked, ...missing].sort(([a], [b]) => order(a, b)).map(([, line]) => line);

@@ -233,7 +233,8 @@ class MapStage {
       wire.tally.add(model.ofLink(link));
       if (model.cable[link].proper) wire.label = model.rateWords(link);
     }
-    for (const { mark, near, far } of cables) wireFor([near.item, far.item], "planned").tally.add(model.ofMarks([mark]));
+    for (const { mark, near, far } of cables)
+      wireFor([near.item, far.item], "planned").tally.add(model.ofMarks([mark]));
     this.node.classList.toggle("fades", items.length > 0);
 
     const isDrawn = ({ ends: [a, b] }) => cells.has(a) && cells.has(b) && cells.get(a) !== cells.get(b);

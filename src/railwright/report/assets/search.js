@@ -50,6 +50,7 @@ class Finder {
     this.itemsByName = indexBy(this.itemNames, nameKey);
     this.itemsByShortName = indexBy(this.itemNames, (name) => nameKey(name).split(".")[0]);
     this.itemsByGuid = indexBy(map?.guid ?? [], hexKey);
+    map?.uncabled.guid.forEach((guid, row) => this.itemsByGuid.set(hexKey(guid), [map.uncabled.host[row]]));
     this.racksByName = indexBy(this.racks.name, nameKey);
     this.boxesByName = indexBy(this.boxes.name, nameKey);
     this.contents = this.racks.name.map(() => []);
@@ -193,7 +194,7 @@ class Finder {
     return names.flatMap((name) => (ownEnds(name).length ? ownEnds(name) : this.named(name)));
   }
 
-  /** The names that start with the query come first. Six hexadecimal digits or more may be part of a GUID. */
+  /** The names that start with the query come first. Six hexadecimal digits may be part of a GUID. Aliases come last. */
   containing(key) {
     const [starting, others] = [[], []];
     const collect = (index, wanted, placeOf) => {
@@ -208,6 +209,10 @@ class Finder {
     if (/^[0-9a-f]{6,}$/.test(digits)) {
       collect(this.itemsByGuid, digits, (item) => this.ofItem(item));
       collect(this.aliasesByKey, digits, (row) => this.ofEnd(this.map.alias.end[row]));
+    }
+    if (!starting.length && !others.length && key.length > 1) {
+      const texts = [...(this.aliasesByKey ?? [])].filter(([alias]) => !/^[0-9a-f]+$/.test(alias));
+      collect(texts, key, (row) => this.ofEnd(this.map.alias.end[row]));
     }
     return [...new Map([...starting, ...others].map((place) => [place.name, place])).values()];
   }

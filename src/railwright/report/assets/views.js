@@ -1,6 +1,6 @@
 "use strict";
 // The address of each view, and the browser's history of them.
-// A view is `{name, ...settings}`, and its address is `#VIEWER=NAME&SETTING=VALUE`, such as `#map=leaf020:7&colour=load`.
+// A view is `{name, ...settings}`. Its address is `#VIEWER=NAME&SETTING=VALUE`, such as `#map=leaf020:7&colour=load`.
 
 const viewers = new Map();
 
@@ -39,7 +39,7 @@ function viewLink(label, id, view) {
 
 function present(viewer, view) {
   viewer.view = view;
-  viewer.search.value = view.name;
+  if (viewer.search.value !== view.name) viewer.search.value = view.name;
   viewer.root.classList.toggle("asked", Boolean(view.name.trim() || view.mark || view.rank));
   viewer.show(view);
 }
@@ -54,9 +54,9 @@ function navigate(id, view, { isTyped = false } = {}) {
   const address = addressOf(id, view);
   const replaces = address === location.hash || (isTyped && history.state?.isTyped);
   if (!history.state) history.replaceState(historyState(false), "");
-  history[replaces ? "replaceState" : "pushState"](null, "", address);
-  present(viewers.get(id), { name: "", ...view });
-  history.replaceState(historyState(isTyped), "");
+  const viewer = Object.assign(viewers.get(id), { view: { name: "", ...view } });
+  history[replaces ? "replaceState" : "pushState"](historyState(isTyped), "", address);
+  present(viewer, viewer.view);
 }
 
 /** Scrolls the page to a viewer, and moves the focus to its panel. */
