@@ -21,8 +21,8 @@ def test_the_timeline_runs_from_the_cause_to_the_timeouts(tmp_path):
     assert [(row["Time"][-8:], row["Host"], row["Role"]) for row in timeline] == [
         ("21:30:01", "g2", "first cause"),
         ("21:30:07", "g2", "victim"),
-        ("21:40:07", "g1", "victim"),
-        ("21:40:09", "g2", "victim"),
+        ("21:40:07", "g1", "timeout"),
+        ("21:40:09", "g2", "timeout"),
     ]
     assert timeline[2]["Source"].endswith("job.log:17")
     assert [ranks[0][key] for key in ("Rank", "Host", "GPU", "State")] == ["11", "g2", "3", "at fault"]

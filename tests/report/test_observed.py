@@ -72,7 +72,8 @@ def test_the_summary_says_what_where_the_impact_and_what_to_do(evidence, page):
 def test_a_design_opens_with_what_is_bought(page):
     report, total = write_report(PLAN, page), rw.bill_of_materials(PLAN).total
     assert re.match(
-        rf"Summary 512 GPUs .* 24 InfiniBand switches .* draw {total.power_w / 1000:.1f} kW", summary(page)
+        rf"Summary 512 GPUs .* 24 InfiniBand switches .* Network power {total.power_w / 1000:.1f} kW",
+        summary(page),
     )
     assert report.sections[:3] == ("Summary", "Parts and cost", "Bandwidth")
 
@@ -132,7 +133,7 @@ def test_a_setting_that_rules_out_an_algorithm_counts_as_it_does_for_the_doctor(
     folder = evidence({"dump.txt": slow_dump().text(), "nccl.log": log})
     write_report(PLAN, page, evidence=folder)
     steps = rw.diagnose(folder, fabric=PLAN).mending
-    assert list(largest(page).values()) == pytest.approx([steps[0].busbw_gbs, steps[-1].busbw_gbs])
+    assert list(largest(page).values()) == pytest.approx([steps[-1].busbw_gbs, steps[0].busbw_gbs])
 
 
 def test_what_ifs_come_on_top_of_the_faults(evidence, page):
@@ -141,7 +142,7 @@ def test_what_ifs_come_on_top_of_the_faults(evidence, page):
     both = rw.predict(
         PLAN, "all_reduce", sizes="8G", conditions=rw.Conditions(slowed={other: 0.25, SLOW: 0.5})
     )
-    assert list(largest(page)) == ["With the faults and the what-ifs", "With the faults", "Once repaired"]
+    assert list(largest(page)) == ["Once repaired", "With the faults", "With the faults and the what-ifs"]
     assert largest(page)["With the faults and the what-ifs"] == pytest.approx(both.rows[0].busbw_gbs)
     assert marked(page)["What-if: slowed to 25%"] == [{"gpu002", far_end(other)}]
     assert (rates(page)[f"{other}:1"], rates(page)[f"{SLOW}:1"]) == ("100 Gb/s", "200 Gb/s")
@@ -178,6 +179,23 @@ def test_a_missing_host_stops_the_job_and_has_a_rack(evidence, page):
     assert (row["Finding"], row["Impact"]) == ("host-missing", "stops jobs")
     assert re.fullmatch(r"gpu009 \(r\S+ U\d+\)", row["Where"])
     assert "The job cannot run until no. 1" in summary(page)
+
+
+@pytest.mark.parametrize(("switch", "rule"), [("leaf003", "port-down"), ("spine002", "missing-uplinks")])
+def test_a_missing_switch_is_one_piece_of_work(evidence, page, switch, rule):
+    dump = built_from(PLAN)
+    dump.cables = [cable for cable in dump.cables if switch not in (cable[0][0], cable[1][0])]
+    del dump.last_port[switch]
+    write_report(PLAN, page, evidence=evidence({"dump.txt": dump.text()}))
+    [row] = punch_list(page)
+    assert row["Finding"] == rule
+    assert re.fullmatch(rf"{switch} \(r\S+ U\d+\)", row["Where"])
+
+
+def test_a_fault_that_cannot_be_timed_is_said_to_be_left_out(evidence, page):
+    write_report(PLAN, page, evidence=evidence({"dump.txt": slow_dump().text().replace("gpu0", "dgx-")}))
+    assert "The predictions leave out no. 1 of the punch list." in summary(page)
+    assert list(largest(page)) == ["As designed"]
 
 
 def test_unnamed_switches_take_the_plans_names(evidence, page):

@@ -51,6 +51,7 @@ def _predicted(study: Study) -> Section:
             figures = row.size_bytes, round(row.time_us, 1), round(row.algbw_gbs, 2), round(row.busbw_gbs, 2)
             state = [label] if label else []
             cells.append([*state, *figures, f"{row.algorithm} {row.protocol}", row.bottleneck])
+    traces.reverse()  # the healthy state has the same colour on every page
     fields.insert(1, ("Next limit", first.next_bottleneck or ""))
     ranges = {row.size_bytes: row.busbw_range_gbs for row in first.rows if row.busbw_range_gbs}
     if any(best > 1.01 * worst for worst, best in ranges.values()):

@@ -64,7 +64,6 @@ def _actions(finding: Finding) -> Iterator[Section]:
 def _finding(task: Task, finding: Finding, places: Places | None) -> Section:
     labelled: dict[str, Sequence[Text]] = {**wording.finding_fields(finding)}
     labelled["Where"] = [task.where(places, _MOST_SPOTS)]
-    labelled["Fix"] = [*(one.instruction for one in task.repairs[:_MOST_SPOTS]), *labelled["Fix"]]
     cited = labelled["Evidence"]
     labelled["Evidence"] = cited[:_CITED]
     rest = list(cited[_CITED:_MOST_CITED])

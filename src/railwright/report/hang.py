@@ -110,7 +110,7 @@ def _timeouts(case: Case, places: Places | None) -> Iterator[tuple[Time, list[Ce
         assert report.process
         host = _host(_host_of(case, report.process), places)
         event = f"{words} in {_last_call(case, [report])}."
-        yield time, [str(time), host, _name(report.process), event, "victim", _source(report)]
+        yield time, [str(time), host, _name(report.process), event, "timeout", _source(report)]
 
 
 def _ranks(case: Case, diagnosis: Diagnosis) -> list[_Rank]:
@@ -152,7 +152,7 @@ def _last_call(case: Case, reports: Sequence[Report]) -> str:
         counts = (one.progress for one in reports if (one.progress.enqueued or 0) > 0)
         calls = [(Operation(one.enqueued, one.counts_of), one.group) for one in counts]
     if not calls:
-        return ""
+        return "none pending" if any(one.covers_all_groups for one in reports) else ""
     call, group = max(calls, key=lambda one: (one[0].order, one[0].number or 0))
     return name_call(case, group, call)
 
@@ -180,6 +180,8 @@ def _ranks_section(ranks: Sequence[_Rank], places: Places | None) -> Section:
     sentence = (
         "A rank that waits is a victim. A silent rank has no line or dump about the hang in the evidence."
     )
+    if not any(one.host for one in ranks):
+        sentence += " To get each rank's host and GPU, add the job's log with `NCCL_DEBUG=INFO`."
     if len(ranks) <= _UNFOLDED_RANKS:
         return Section("Ranks", [sentence], table=table)
     heading = "Each rank" if len(ranks) <= _MOST_RANKS else f"The first {_MOST_RANKS:,} ranks"

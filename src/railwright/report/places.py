@@ -11,7 +11,7 @@ from railwright.base.errors import RailwrightError
 from railwright.doctor.effects import WrongLeaf
 from railwright.doctor.result import Finding, Place
 from railwright.doctor.workings import FaultyPort
-from railwright.fabric.lookup import find_port
+from railwright.fabric.lookup import find_port, split_port
 from railwright.fabric.model import Fabric
 from railwright.fabric.table import NONE
 from railwright.report.page import Link, view_link
@@ -29,7 +29,8 @@ class Spot:
     port: int | None = None
     device: int | None = None
     host: int | None = None
-    place: str = ""  # its rack and unit, where only a plan has them
+    box: int | None = None  # of a device that is not drawn
+    place: str = ""  # its rack and unit, where a plan has them only as text
     planned: tuple[str, str] | None = None  # the cable that belongs there, if it is not there
     joins_switches: bool = False  # of that cable
     far_device: int | None = None  # at the other end of that cable
@@ -142,7 +143,15 @@ class Places:
             device = self.fabric.names.exact_devices.get(both.name(end[0]))
         name = both.name(end[0]) if device is None else self.fabric.devices.name[device]
         host = self.fabric.names.host_of_adapter(name) if device is None else None
-        return Spot(f"{name}:{both.label(end)}", device=device, host=host)
+        plan = both.plan.fabric
+        box = int(plan.devices.box[end[0]]) if device is None and self.fabric.boxes is plan.boxes else None
+        return Spot(f"{name}:{both.label(end)}", device=device, host=host, box=box)
+
+    def whole(self, spot: Spot) -> Spot:
+        """The host or the switch that a port is on."""
+        host, port = self.host_at(spot), split_port(spot.text)
+        name = port[0] if port else spot.text
+        return replace(spot, text=name if host is None else self.fabric.hosts.name[host])
 
     def host_at(self, spot: Spot) -> int | None:
         """The host that a spot is, or is in."""
@@ -176,7 +185,8 @@ class Places:
         fabric, device = self.fabric, spot.device
         if device is None and spot.host is not None:
             device = next(iter(np.flatnonzero(fabric.devices.host == spot.host).tolist()), None)
-        if device is None or not len(fabric.racks) or (box := fabric.devices.box[device]) == NONE:
+        box = spot.box if device is None else fabric.devices.box[device]
+        if box in (None, NONE) or not len(fabric.racks):
             return spot.place
         text = f"{fabric.racks.name[fabric.boxes.rack[box]]} U{fabric.boxes.unit[box]}"
         return view_link(text, "floor", fabric.boxes.name[box]) if "floor" in self.viewers else text

@@ -1,6 +1,6 @@
 """One order of work: the doctor's findings with the cable repairs that belong to them, then the others."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -35,7 +35,7 @@ _IMPACTS = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     """One fault: a finding with any repairs that belong to it, or one repair that no finding covers."""
 
@@ -67,6 +67,13 @@ class Task:
 
     def where(self, places: Places | None, most: int = _MOST_SPOTS) -> Text:
         """Its places, linked to the map and the floor where they have them."""
+        impacts = {one.impact for one in self.repairs}  # only the plan knows where missing things belong
+        if places and impacts == {"no-link"}:
+            return places.words(self.repair_spots, most)
+        if places and impacts == {"not-found"}:
+            return places.words(
+                list({one.text: one for one in map(places.whole, self.repair_spots)}.values()), most
+            )
         is_drawn = any((spot.port, spot.device, spot.host) != (None, None, None) for spot in self.spots)
         if self.finding and not (places and is_drawn):
             return wording.where_words(self.finding)
@@ -77,9 +84,16 @@ class Task:
         steps = [one.instruction for one in self.repairs[:_MOST_INSTRUCTIONS]]
         if (more := len(self.repairs) - len(steps)) > 0:
             steps.append(f"`railwright verify -o` lists {counted(more, 'more repair')}.")
-        if self.finding and diagnosis and not (steps and self.finding.recommended.action == "repair"):
-            steps.insert(0, wording.advice_words(diagnosis, self.finding))
-        return " ".join(steps)
+        instructions = " ".join(steps)
+        if not (self.finding and diagnosis):
+            return instructions
+        advice = wording.advice_words(diagnosis, self.finding)
+        match self.finding.recommended.action:
+            case "repair":
+                return instructions or advice
+            case "leave":
+                return f"At the next maintenance: {instructions or self.finding.fix}"
+        return f"{advice} {instructions or self.finding.fix}"
 
 
 def tone_of(repair: Repair) -> str:
@@ -107,7 +121,9 @@ def tasks_of(
         spots = places.of_repair(repair) if places else []
         keys = list(_repair_keys(places, repair, spots)) if places else []
         same = (task for key in keys for rule in _RULES.get(repair.kind, ()) for task in by_key[rule, key])
-        if not (found := next(same, None)):
+        if shared := Counter(same):
+            found = shared.most_common(1)[0][0]
+        else:
             number += 1
             tasks.append(found := Task(number, None, spots))
         found.repairs.append(repair)
@@ -131,14 +147,14 @@ def _finding_keys(places: Places, finding: Finding, spots: Sequence[Spot]) -> It
 
 
 def _repair_keys(places: Places, repair: Repair, spots: Sequence[Spot]) -> Iterator[object]:
-    """The most exact first."""
     yield from (("link", spot.port // 2) for spot in spots if spot.port is not None)
     yield from (("port", spot.text) for spot in spots)
     for spot in spots:
         if (host := places.host_at(spot)) is not None:
             yield "host", host
         if repair.impact == "not-found":
-            yield "port", spot.text.rpartition(":")[0]
+            yield "port", places.whole(spot).text
+            yield "host", places.host_at(Spot("", device=spot.far_device))
         if spot.joins_switches:
             yield from (("uplinks", one) for one in (spot.device, spot.far_device) if one is not None)
     yield "fabric"

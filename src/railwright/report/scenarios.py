@@ -18,16 +18,18 @@ WITH_FAULTS, REPAIRED = "with the faults", "once repaired"
 class Scenario:
     """A job on a fabric in one state."""
 
-    label: str  # that follows a figure. Empty if there is only one scenario
+    label: str  # that follows a figure. Empty if the state goes without saying
     fabric: Fabric
     options: Options
 
 
-def scenarios_of(fabric: Fabric, options: Options, setups: Setups | None) -> list[Scenario]:
+def scenarios_of(
+    fabric: Fabric, options: Options, setups: Setups | None, *, has_evidence: bool
+) -> list[Scenario]:
     """The worst state first. The doctor's `setups` are used as they are, so its figures and these agree."""
     has_what_ifs = options.conditions not in (None, Conditions())
     if not setups and not has_what_ifs:
-        return [Scenario("", fabric, options)]
+        return [Scenario("as designed" if has_evidence and fabric.spec else "", fabric, options)]
     if not setups:
         without = replace(options, conditions=None)
         return [

@@ -43,6 +43,8 @@ from railwright.training.train import train
 from railwright.verify import comparison, verify
 from railwright.verify.verify import Verification
 
+PREDICTIONS = "Predicted bandwidth and load"
+
 _SIZES = "1K:8G"
 _MOST_COMPARED = 6
 
@@ -255,7 +257,7 @@ def _attempts(study: Study, part: str, scenarios: list[Scenario]) -> Iterator[tu
 
 
 def _predict(study: Study) -> None:
-    fabric, part, workings = study.fabric, "Predicted bandwidth and load", study.workings
+    fabric, part, workings = study.fabric, PREDICTIONS, study.workings
     if not (fabric and study.observed):
         return
     if not fabric.host_gpus.any():
@@ -264,7 +266,8 @@ def _predict(study: Study) -> None:
         )
         return
     is_timed = study.collective == "all_reduce" and not workings.is_training
-    scenarios = scenarios_of(fabric, study.options, workings.with_harmful if is_timed else workings.with_all)
+    setups = workings.with_harmful if is_timed else workings.with_all
+    scenarios = scenarios_of(fabric, study.options, setups, has_evidence=bool(study.diagnosis))
     for scenario, name in _attempts(study, part, scenarios):
         with study.attempt(name):
             algorithm = _algorithm(scenario, workings) if study.collective == "all_reduce" else None
@@ -296,7 +299,7 @@ def _train(study: Study) -> None:
         study.absent["Training"] = "No job was given. `--job` adds its step time and scaling."
     elif fabric and study.job is not None:
         setups = workings.with_harmful if workings.is_training else workings.with_all
-        scenarios = scenarios_of(fabric, study.options, setups)
+        scenarios = scenarios_of(fabric, study.options, setups, has_evidence=bool(study.diagnosis))
         for scenario, name in _attempts(study, "Training", scenarios):
             with study.attempt(name):
                 scale = "strong" if scenario is scenarios[-1] else None

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from railwright.base import hostlist
 from railwright.base.errors import counted
 from railwright.base.units import format_size, format_time
 from railwright.doctor import wording
 from railwright.doctor.result import Diagnosis
 from railwright.fabric.conditions import describe
-from railwright.fabric.summary import Summary
 from railwright.fabric.wording import TRANSPORT_NAMES, node_counts
 from railwright.report import punch_list
 from railwright.report.bandwidth import limit_words
@@ -16,7 +16,7 @@ from railwright.report.page import Link, Section, Text, Tile
 from railwright.report.parts import cost_tile
 from railwright.report.punch_list import Task
 from railwright.report.scenarios import REPAIRED
-from railwright.report.study import Study
+from railwright.report.study import PREDICTIONS, Study
 from railwright.verify.verify import tally
 
 Fields = Iterator[tuple[str, Text]]
@@ -32,11 +32,11 @@ def summary_section(study: Study) -> Section:
     ]
     work = [task for task in study.tasks if task.is_work and not (task.finding and task.finding.silenced)]
     if not (study.diagnosis or work):
-        tiles = [*_hardware_tiles(study), *_predicted_tiles(study)]
+        tiles = [*_bill_tiles(study), *_predicted_tiles(study)]
         fields = [*_fabric_fields(study), *_more_fields(study)]
         return Section("Summary", lead=_fabric_lead(study), tiles=tiles, fields=fields, parts=parts)
     if work:
-        lead, fields = _fault_lead(work[0]), list(_fault_fields(study, work))
+        lead, fields = _fault_lead(work), list(_fault_fields(study, work))
     else:
         assert study.diagnosis
         lead, fields = _verdict(study.diagnosis), list(_verdict_fields(study, study.diagnosis))
@@ -45,28 +45,38 @@ def summary_section(study: Study) -> Section:
     return Section("Summary", lead=lead, fields=[*fields, *_more_fields(study)], parts=parts)
 
 
-def _fault_lead(first: Task) -> str:
-    if first.finding:
-        return first.finding.summary
-    return f"The cabling differs from the plan: {first.impact}."
+def _fault_lead(work: Sequence[Task]) -> str:
+    if finding := work[0].finding:
+        return finding.summary
+    return f"The cabling differs from the plan, and needs {counted(len(work), 'repair')}."
+
+
+def _impact(study: Study, task: Task) -> Text:
+    finding, impact = task.finding, f"{task.impact[0].upper()}{task.impact[1:]}"
+    if not (finding and study.diagnosis):
+        return f"{impact}."
+    if finding.slowdown is not None:
+        impact += f", for {study.diagnosis.priced_for}."
+    elif not (finding.stops_job or study.diagnosis.priced_for):
+        impact += ": that needs the design as the fabric, or `--node` and a dump."
+    else:
+        impact += f". {finding.price_note or ''}".rstrip()
+    return f"{impact} ", Link(f"Finding {task.number}", task.anchor), " has the evidence."
 
 
 def _fault_fields(study: Study, work: Sequence[Task]) -> Fields:
     first, *others = work
     diagnosis = study.diagnosis
     yield "Where", first.where(study.places)
-    if first.finding and diagnosis:
-        timed = f", for {diagnosis.priced_for}" if first.finding.slowdown is not None else ""
-        impact = f"{first.impact[0].upper()}{first.impact[1:]}{timed}. "
-        if not (study.predictions or wording.cost_words(first.finding)):
-            impact = "Not predicted: that needs `--fabric`, or `--node` and a dump. "
-        yield "Impact", (impact, Link(f"Finding {first.number}", first.anchor), " has the evidence.")
+    yield "Impact", _impact(study, first)
     urgent = (one for one in work if not one.finding or one.finding.recommended.action != "leave")
     now = next(urgent, first)
     yield (
         "Do first",
         now.action(diagnosis) + ("" if now is first else f" (No. {now.number} of the punch list.)"),
     )
+    if diagnosis and now.finding and set(diagnosis.drain) - set(now.finding.recommended.hosts):
+        yield "Hosts to drain", hostlist.brief(diagnosis.drain)
     for index, task in enumerate(others[:_MOST_OTHERS]):
         what = task.finding.summary if task.finding else task.action(None)
         number = Link(f"No. {task.number}", task.anchor)
@@ -96,28 +106,13 @@ def _verdict_fields(study: Study, diagnosis: Diagnosis) -> Fields:
 def _fabric_lead(study: Study) -> str:
     if not (summary := study.summary):
         return "The cabling matches the plan."
-    switches, links = _backend(summary)
-    size = (
-        f"{counted(summary.gpus, 'GPU')} in {node_counts(summary)}"
-        if summary.gpus
-        else counted(summary.hosts, "host")
-    )
-    lead = f"{size}, on {switches} and {links}."
-    if bill := study.bill:
-        cost = f"cost {cost_tile(bill).value} and " if bill.total.cost else ""
-        lead += f" The networks {cost}draw {bill.total.power_w / 1000:,.1f} kW."
-    if prediction := study.prediction:
-        state = study.predictions[0][0]
-        busbw = f"{prediction.rows[-1].busbw_gbs:,.1f} GB/s {state}".strip()
-        lead += f" A large {prediction.collective} is predicted to reach {busbw}."
-    return lead
-
-
-def _backend(summary: Summary) -> tuple[str, str]:
-    backend = summary.backend
-    name = TRANSPORT_NAMES[backend.transport]
+    backend, name = summary.backend, TRANSPORT_NAMES[summary.backend.transport]
     switches = counted(backend.switches, f"{name} switch", f"{name} switches")
-    return switches, counted(backend.host_links + backend.switch_links, "link")
+    links = counted(backend.host_links + backend.switch_links, "link")
+    size = counted(summary.hosts, "host")
+    if summary.gpus:
+        size = f"{counted(summary.gpus, 'GPU')} ({node_counts(summary)})"
+    return f"{size}, on a backend of {switches} and {links}."
 
 
 def _fabric_fields(study: Study) -> Fields:
@@ -138,20 +133,10 @@ def _more_fields(study: Study) -> Fields:
         yield "Bandwidth limit", limit_words(study, study.prediction.bottleneck)
     if study.predictions or study.trainings:
         yield "Note", study.left_out
-    if study.absent and not study.diagnosis:
-        yield "Not shown", "; ".join(study.absent).capitalize() + ". The last section says why."
+    yield "No predictions", study.absent.get(PREDICTIONS, "")
 
 
-def _hardware_tiles(study: Study) -> Iterator[Tile]:
-    if summary := study.summary:
-        nodes = node_counts(summary)
-        yield (
-            Tile("GPUs", f"{summary.gpus:,}", nodes) if summary.gpus else Tile("Hosts", f"{summary.hosts:,}")
-        )
-        transport = TRANSPORT_NAMES[summary.backend.transport]
-        yield Tile(
-            "Backend switches", f"{summary.backend.switches:,}", f"{transport}, {_backend(summary)[1]}"
-        )
+def _bill_tiles(study: Study) -> Iterator[Tile]:
     if bill := study.bill:
         yield cost_tile(bill)
         total = bill.total

@@ -124,7 +124,8 @@ class Span:
             )
             exposed_s = np.asarray(sum(traffic.exposed_s for traffic in own.values()))
             longest = max(times_s, key=times_s.__getitem__).estimate
-            bottleneck = ("latency, and then " if longest.is_latency_bound else "") + longest.limits[0][1]
+            limit = longest.limits[0][1]
+            bottleneck = f"latency, and then {limit}" if longest.is_latency_bound else limit
             figures = sent_bytes, sum(times_s.values()), _mean(exposed_s)
             yield Communication(kind, *figures, bottleneck), float(exposed_s.max())
 
