@@ -47,10 +47,9 @@ def test_the_map_has_the_rates_and_far_ends_of_the_dump(visit, folder):
       return [...root.querySelectorAll("aside tbody tr")].map((row) => [...row.cells].map((cell) => cell.textContent));
     })"""
     tables = page.locator("#map").evaluate(script, list(expected))
-    print(tables[0][:6], tables[2][10:13])
     assert sum(map(len, expected.values())) == 511 + 2 * 512
     for name, rows in zip(expected, tables, strict=True):
-        cabled = [row for row in rows if "Gb/s" in row[2]]
+        cabled = [row for row in rows if not row[1].startswith("no link")]
         shown = {row[0]: (re.match(r"[^:]+:\d+", row[1])[0], int(row[2].split()[0])) for row in cabled}
         assert shown == expected[name]
 

@@ -63,10 +63,9 @@ def _mark(tasks: Sequence[Task], title: str, text: str) -> Mark:
     """A missing switch is not drawn, so the far ends of its cables stand for it."""
     spots = [spot for task in tasks for spot in (*task.spots, *task.repair_spots)]
     links = {spot.port // 2 for spot in spots if spot.port is not None}
-    uncabled = [spot for spot in spots if spot.port is None]
+    uncabled = [spot if spot.is_drawn else spot.far or spot for spot in spots if spot.port is None]
     hosts = {spot.host for spot in uncabled if spot.host is not None}
-    ends = (spot.far_device if spot.device is None else spot.device for spot in uncabled)
-    devices = {device for device in ends if device is not None}
+    devices = {spot.device for spot in uncabled if spot.device is not None}
     planned = list(dict.fromkeys(spot.planned for spot in spots if spot.planned))
     rows = sorted(links), sorted(hosts), sorted(devices)
     return Mark(tasks[0].tone, title, text, *rows, tasks[0].anchor, planned)

@@ -33,7 +33,11 @@ class Spot:
     place: str = ""  # its rack and unit, where a plan has them only as text
     planned: tuple[str, str] | None = None  # the cable that belongs there, if it is not there
     joins_switches: bool = False  # of that cable
-    far_device: int | None = None  # at the other end of that cable
+    far: "Spot | None" = None  # the other end of that cable
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.device is not None or self.host is not None
 
 
 class Places:
@@ -132,7 +136,7 @@ class Places:
             spot,
             planned=(spot.text, other.text) if end < far else (other.text, spot.text),
             joins_switches=both.is_switch(end[0]) and both.is_switch(far[0]),
-            far_device=other.device,
+            far=other,
         )
 
     def _of_end(self, both: Comparison, end: End) -> Spot:

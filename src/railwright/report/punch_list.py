@@ -74,7 +74,7 @@ class Task:
             return places.words(
                 list({one.text: one for one in map(places.whole, self.repair_spots)}.values()), most
             )
-        is_drawn = any((spot.port, spot.device, spot.host) != (None, None, None) for spot in self.spots)
+        is_drawn = any(spot.is_drawn for spot in self.spots)
         if self.finding and not (places and is_drawn):
             return wording.where_words(self.finding)
         return places.words(self.spots, most) if places else listed(self.repairs[0].ports, most)
@@ -154,9 +154,9 @@ def _repair_keys(places: Places, repair: Repair, spots: Sequence[Spot]) -> Itera
             yield "host", host
         if repair.impact == "not-found":
             yield "port", places.whole(spot).text
-            yield "host", places.host_at(Spot("", device=spot.far_device))
-        if spot.joins_switches:
-            yield from (("uplinks", one) for one in (spot.device, spot.far_device) if one is not None)
+            yield "host", places.host_at(spot.far or spot)
+        if spot.joins_switches and spot.far:
+            yield from (("uplinks", one.device) for one in (spot, spot.far) if one.device is not None)
     yield "fabric"
 
 
