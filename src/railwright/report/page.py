@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
+from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -202,13 +203,16 @@ class _Column(NamedTuple):
 
 
 def _columns(table: Table) -> list[_Column]:
-    """A column is one of figures if most of what it shows are figures: the rest may be words for none."""
+    """A column holds figures if it has a number, or if most of its text reads as figures."""
     columns = []
     for index, name in enumerate(table.header):
         known = [row[index] for row in table.rows if not _is_unknown(row[index])]
-        figures = sum(_order(cell) is not None for cell in known)
+        figures = [cell for cell in known if _order(cell) is not None]
+        has_figures = 2 * len(figures) > len(known) or any(
+            isinstance(cell, Number | Real) for cell in figures
+        )
         decimals = decimals_for([cell for cell in known if isinstance(cell, float)])
-        columns.append(_Column(name, str(as_text(name)), 2 * figures > len(known), decimals))
+        columns.append(_Column(name, str(as_text(name)), has_figures, decimals))
     return columns
 
 
@@ -267,7 +271,7 @@ def _cells(row: Sequence[Cell], columns: Sequence[_Column]) -> Markup:
         wraps = len(words) > (_SHORT_PHRASE if " " in words else _SHORT_NAME)
         style = "long" if wraps else "figure" if column.has_figures else "short"
         attributes = f'class="{style}"'
-        if not _is_unknown(cell) and (order := _order(cell)) is not None:
+        if column.has_figures and not _is_unknown(cell) and (order := _order(cell)) is not None:
             attributes += f' data-order="{float(order)!r}"'
         if (in_csv := _in_csv(cell, words, column)) != words:
             attributes += f' data-csv="{html.escape(in_csv)}"'

@@ -18,7 +18,7 @@
     const keyed = rows.map((row) => {
       const cell = row.cells[column];
       const kind = "order" in cell.dataset ? 0 : inCsv(cell) ? 1 : 2;
-      return { row, kind, number: Number(cell.dataset.order ?? 0), text: kind === 1 ? cell.textContent : "" };
+      return { row, kind, number: Number(cell.dataset.order ?? 0), text: inCsv(cell) && cell.textContent };
     });
     keyed.sort((a, b) => a.kind - b.kind || sign * (a.number - b.number || natural.compare(a.text, b.text)));
     return keyed.map(({ row }) => row);
