@@ -15,6 +15,7 @@ from railwright.acceptance.sheet import write_sheet
 from railwright.base.collector import paused_collector
 from railwright.base.errors import RailwrightError, counted, listed, unknown
 from railwright.base.files import PathLike
+from railwright.base.notes import warning
 from railwright.base.outputs import one_run
 from railwright.base.units import format_rate, format_time
 from railwright.doctor.diagnose import case_of
@@ -61,7 +62,7 @@ def accept(
     site, subjects, notes = _subjects(case_of(paths, catalog=catalog, routing=routing), fabric, names)
     if links := [links] if isinstance(links, str) else list(links):
         chosen = _chosen(site, subjects, links)
-        notes.append(f"This covers only {len(chosen):,} of the {counted(len(subjects), 'link')}.")
+        notes.append(warning(f"This covers only {len(chosen):,} of the {counted(len(subjects), 'link')}."))
         subjects = chosen
     if not subjects:
         raise RailwrightError("there is no backend link to accept.")
@@ -107,7 +108,9 @@ def _subjects(
         extra := sum(end not in both.planned and far not in both.planned for end, far in both.real.items())
         // 2
     ):
-        notes.append(f"{counted(extra, 'link is', 'links are')} not in the plan, and not on this sheet.")
+        notes.append(
+            warning(f"{counted(extra, 'link is', 'links are')} not in the plan, and not on this sheet.")
+        )
     return site, list(planned_links(site, both)), [*notes, *matching_notes(both.matching, 0)]
 
 
@@ -171,7 +174,7 @@ def _total(name: str, requirement: str, verdicts: Iterable[Verdict]) -> Total:
 def _evidence_notes(site: Site) -> Iterator[str]:
     snapshot = site.case.snapshot
     if files := list(site.unplaced):
-        yield (
+        yield warning(
             f"{counted(len(files), 'file has', 'files have')} a reading or a run that fits no one link: "
             f"{listed(files, 3)}. Save the command with its output, and name a run's server by its host."
         )
@@ -180,4 +183,4 @@ def _evidence_notes(site: Site) -> Iterator[str]:
     for sentences in (snapshot.unread, [line.sentence for line in snapshot.warnings]):
         if sentences:
             more = f" `railwright inspect` lists {len(sentences) - 1:,} more." if sentences[1:] else ""
-            yield f"{sentences[0].rstrip('.')}.{more}"
+            yield warning(f"{sentences[0].rstrip('.')}.{more}")

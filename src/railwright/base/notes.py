@@ -9,6 +9,7 @@ class NoteCode(StrEnum):
     """What a note is about. Saved fabrics hold these values."""
 
     NODE_TYPE = "node-type"  # what `--node` assumed
+    NODE_MISMATCH = "node-mismatch"  # hosts that do not fit the type that `--node` gave them
     NODE_TOPOLOGY = "node-topology"  # what was assumed in reading a host's own topology
     TRUNCATED_DUMP = "truncated-dump"
     CONFLICTING_DUMPS = "conflicting-dumps"  # dumps of unknown order cable one port differently
@@ -23,7 +24,7 @@ class NoteCode(StrEnum):
     WARNING = "warning"  # any other reason not to trust the answer, or not to act on it as it stands
 
 
-_WARNINGS = (NoteCode.WARNING, NoteCode.TRUNCATED_DUMP, NoteCode.CONFLICTING_DUMPS)
+_WARNINGS = (NoteCode.WARNING, NoteCode.NODE_MISMATCH, NoteCode.TRUNCATED_DUMP, NoteCode.CONFLICTING_DUMPS)
 
 
 class Note(str):

@@ -6,6 +6,7 @@ from typing import Any
 
 from railwright.base.errors import RailwrightError, counted
 from railwright.base.files import PathLike
+from railwright.base.notes import warning
 from railwright.base.progress import tracked
 from railwright.base.units import format_time
 from railwright.calibrate.faults import Faults
@@ -128,8 +129,10 @@ class Runs:
             raise RailwrightError(f"the doctor finds low-bandwidth: {reached}")
         if graded.outcome == "unclear":
             self.notes.append(
-                "Some runs are low, but within the model's error. To rule out a fault, give this command "
-                "what `railwright collect` gathers on their hosts too."
+                warning(
+                    "Some runs are low, but within the model's error. To rule out a fault, give this command "
+                    "what `railwright collect` gathers on their hosts too."
+                )
             )
 
     def _steps(self, reading: Reading[StepTimes]) -> Steps:

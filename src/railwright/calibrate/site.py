@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from railwright.base.errors import RailwrightError, listed
 from railwright.base.files import PathLike
+from railwright.base.notes import warning
 from railwright.base.outputs import one_run, reserve, writing
 from railwright.calibrate.constants import OF_STEPS, bounds_of, usual_values, with_values
 from railwright.calibrate.fitting import Constant
@@ -96,7 +97,7 @@ def _is_at_bound(value: float, usual: float, bounds: tuple[float, float]) -> boo
 def _assumptions(kinds: list[Points], constants: list[Fitted], errors: list[Accuracy]) -> Iterator[str]:
     for points in kinds:
         if not points.is_left_out.any():
-            yield points.too_few
+            yield warning(points.too_few)
         if points.figures is OF_STEPS:
             yield (
                 "The step's whole difference from the model is put down to the stack's kernels. A slow GPU "
@@ -104,7 +105,9 @@ def _assumptions(kinds: list[Points], constants: list[Fitted], errors: list[Accu
             )
     for one in errors:
         if one.is_left_out and one.median_after > one.median_before + _NOISE:
-            yield f"The fit predicts the {one.kind} that were left out worse than before. Do not use it."
+            yield warning(
+                f"The fit predicts the {one.kind} that were left out worse than before. Do not use it."
+            )
     if bounded := [one.figure for one in constants if one.is_at_bound]:
-        yield f"The fit stopped at the bound of {listed(bounded)}. Check the fabric and the options."
+        yield warning(f"The fit stopped at the bound of {listed(bounded)}. Check the fabric and the options.")
     yield "The doctor saw only these files. A fault that costs less than the model's error may be in the fit."

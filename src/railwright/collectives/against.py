@@ -8,6 +8,7 @@ import numpy as np
 
 from railwright.base.errors import RailwrightError, counted, listed
 from railwright.base.files import PathLike
+from railwright.base.notes import warning
 from railwright.catalog.sections import built_in_catalog
 from railwright.collectives.job import Job
 from railwright.collectives.options import Options
@@ -73,7 +74,7 @@ def as_it_ran(fabric: Fabric, run: Run, collective: str, options: Options) -> tu
     if is_open and (None in hosts or len(set(hosts)) < len(hosts)):
         options = replace(options, nodes=len(hosts))
         others = counted(len(hosts), "other stands", "others stand")
-        notes.append(f"The log's hosts are not all in the fabric, so {others} in for them.")
+        notes.append(warning(f"The log's hosts are not all in the fabric, so {others} in for them."))
     elif is_open:
         options = replace(options, hosts=[fabric.hosts.name[host] for host in hosts if host is not None])
     per_node = options.gpus_per_node or max(1, len(run.ranks) // len(hosts))
@@ -112,9 +113,14 @@ def differences(run: Run, job: Job) -> list[str]:
     models = {topology.gpu.partition("-")[0].upper() for topology in job.node_topologies}
     named = sorted({rank.gpu for rank in run.ranks if rank.gpu})
     if others := [gpu for gpu in named if not models & set(re.split(r"[\s_-]", gpu.upper()))]:
-        notes.append(f"The log ran on {listed(others)}, and the prediction is for {listed(sorted(models))}.")
+        notes.append(
+            warning(f"The log ran on {listed(others)}, and the prediction is for {listed(sorted(models))}.")
+        )
     notes += [
-        f"The log's command sets {setting.name}={setting.value}, which the prediction does not take from it."
+        warning(
+            f"The log's command sets {setting.name}={setting.value}, which the prediction does not take from "
+            "it."
+        )
         for setting in run.settings
         if setting.name in ("NCCL_ALGO", "NCCL_PROTO") and setting.value
     ]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from railwright.base.errors import counted
+from railwright.base.notes import warning
 from railwright.base.units import format_rate
 from railwright.catalog.user import catalog_of
 from railwright.fabric.model import Fabric
@@ -26,7 +27,7 @@ def with_assumed_rates(fabric: Fabric) -> Fabric:
         return fabric
     (rate_gbps,) = rates
     links = replace(fabric.links, rate_gbps=np.where(is_unknown, rate_gbps, fabric.links.rate_gbps))
-    note = (
+    note = warning(
         f"{counted(int(is_unknown.sum()), 'link of unknown speed is', 'links of unknown speed are')} taken "
         f"to run at {format_rate(rate_gbps)}, the rate of the nodes' NICs."
     )

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from railwright.base.errors import RailwrightError
+from railwright.base.notes import warning
 from railwright.base.units import format_length, format_rate
 from railwright.catalog.sections import Catalog
 from railwright.collectives.host_paths import HUB, host_links, host_path
@@ -59,9 +60,11 @@ def long_link_notes(fabric: Fabric, catalog: Catalog, hosts: Ints) -> list[str]:
     if buffer_bytes >= between.buffer_bytes:
         return [text + "the full rate."]
     return [
-        f"{text}{buffer_bytes / between.buffer_bytes:.1%} of its rate. The full rate needs "
-        f"{between.buffer_bytes / 1e6:.3g} MB, from a long-haul extender or a deep-buffer switch; "
-        "sites.buffer states yours."
+        warning(
+            f"{text}{buffer_bytes / between.buffer_bytes:.1%} of its rate. The full rate needs "
+            f"{between.buffer_bytes / 1e6:.3g} MB, from a long-haul extender or a deep-buffer switch; "
+            "sites.buffer states yours."
+        )
     ]
 
 

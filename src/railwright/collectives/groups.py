@@ -12,6 +12,7 @@ import numpy as np
 
 from railwright.base import hostlist
 from railwright.base.errors import NoRouteError, RailwrightError, counted
+from railwright.base.notes import warning
 from railwright.collectives.job import Job
 from railwright.fabric.table import NONE, Ints, numbered_as_seen, rank_in_group
 
@@ -137,7 +138,9 @@ class Groups:
         fewest = np.flatnonzero(uneven[self.group] & (count == self.channel_count[self.group]))
         channels = counted(int(count[fewest].min()), "NIC is", "NICs are")
         return [
-            f"Only {channels} in use on {self._hosts_of(fewest)}, so the others use no more than that.",
+            warning(
+                f"Only {channels} in use on {self._hosts_of(fewest)}, so the others use no more than that."
+            ),
             LOST_NIC_RINGS,
         ]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, counted, listed, quoted
-from railwright.base.notes import Note, NoteCode
+from railwright.base.notes import Note, NoteCode, warning
 from railwright.catalog.sections import Catalog
 from railwright.catalog.user import catalog_of, own_constants
 from railwright.collectives.algorithms.choice import Algorithm, candidates
@@ -136,9 +136,11 @@ class Network:
         if any(one.uses_sharp for one in usable):
             notes.append("SHARP is taken to have trees to spare.")
         elif self.options.sharp and collective != "all_reduce":
-            notes.append("SHARP is modelled for all_reduce alone, so it plays no part.")
+            notes.append(warning("SHARP is modelled for all_reduce alone, so it plays no part."))
         elif self.options.sharp and not algorithm and groups.most_domains > 1:
-            notes.append("SHARP plays no part, as it works within one subnet and the job spans several.")
+            notes.append(
+                warning("SHARP plays no part, as it works within one subnet and the job spans several.")
+            )
         if groups.most_domains > 1 and is_tuned:
             notes = groups.notes() + notes
         return Curve(costs, shape_of, self.constants(groups.most_domains, foreign_share), (*notes,))
@@ -194,14 +196,14 @@ class Network:
             sentences += self._network_assumptions(any_seed)
         sentences += self.setting.nccl.assumptions()
         if self.health.loss[self.fabric.links.network == Cabling.SCALE_UP].any():
-            sentences.append("Loss on NVLink is not modelled, and costs nothing here.")
+            sentences.append(warning("Loss on NVLink is not modelled, and costs nothing here."))
         if own := own_constants(self.fabric):
             sentences.append(f"Your catalogue sets {listed(own)}.")
         if self.architecture.sources.get("estimate"):
             title = self.architecture.title
-            sentences.append(f"The constants of {title} are estimates: no run on it was fitted.")
+            sentences.append(warning(f"The constants of {title} are estimates: no run on it was fitted."))
         if len({topology.gpu for topology in job.node_topologies}) > 1:
-            sentences.append(f"The GPUs differ, and all are timed as the slowest, {self.gpu.name}.")
+            sentences.append(warning(f"The GPUs differ, and all are timed as the slowest, {self.gpu.name}."))
         return [*sentences, *self.fabric.notes]
 
     def _network_assumptions(self, any_seed: bool) -> Iterator[str]:

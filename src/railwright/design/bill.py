@@ -11,7 +11,7 @@ import numpy as np
 
 from railwright.base.errors import listed
 from railwright.base.hostlist import natural_key
-from railwright.base.notes import Note, NoteCode
+from railwright.base.notes import Note, NoteCode, warning
 from railwright.base.result import Result
 from railwright.base.sheets import Sheet
 from railwright.base.units import parse_share
@@ -212,8 +212,10 @@ def _notes(items: Iterable[Item], prices: Prices, spare_share: float) -> tuple[s
     notes = []
     if "estimate" in by_source:
         notes.append(
-            "Built-in prices are estimates, as no vendor publishes a list. The range takes each from half to "
-            "double. Give your own with --catalog."
+            warning(
+                "Built-in prices are estimates, as no vendor publishes a list. The range takes each from "
+                "half to double. Give your own with --catalog."
+            )
         )
     if "user" in by_source:
         notes.append(f"Your prices are of {prices.date}." if prices.date else "Your prices are not dated.")
@@ -221,12 +223,15 @@ def _notes(items: Iterable[Item], prices: Prices, spare_share: float) -> tuple[s
         notes.append(prices.note)
     if "none" in by_source:
         notes.append(
-            f"Left out of the cost, for want of a price in {prices.currency}: {listed(by_source['none'], 6)}."
+            warning(
+                f"Left out of the cost, for want of a price in {prices.currency}: "
+                f"{listed(by_source['none'], 6)}."
+            )
         )
     parts = [part for named in by_source.values() for part in named]
     parts += [node.name for node in built_in_catalog().nodes]  # `sweep` and `plan` use their prices
     if unused := [name for name in prices.by_part if not any(fnmatchcase(part, name) for part in parts)]:
-        notes.append(f"Your prices for {listed(unused, 6)} match no part here.")
+        notes.append(warning(f"Your prices for {listed(unused, 6)} match no part here."))
     notes += [
         Note(
             f"Spares are {100 * spare_share:g}% of each part, rounded up for cables and modules.",

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from railwright.base.hostlist import same_host, short_name
+from railwright.base.notes import warning
 from railwright.doctor.error_hits import is_cleared
 from railwright.doctor.facts.case import Case
 from railwright.doctor.merging import Fault, Role, faults_of
@@ -353,6 +354,8 @@ def clock_assumptions(case: Case, faults: Sequence[Fault]) -> Iterator[str]:
     first, *victims = (in_order(own)[0] for own in by_fault)
     gaps = [gap_of(first, victim) for victim in victims]
     if None in gaps:
-        yield "Some events have no times that can be compared, so their kinds decided which is the cause."
+        yield warning(
+            "Some events have no times that can be compared, so their kinds decided which is the cause."
+        )
     elif any(gap and gap.error_s for gap in gaps):
         yield "Some logs name no time zone. They are taken to be in the same one."

@@ -9,6 +9,7 @@ from railwright.base import hostlist
 from railwright.base.collector import paused_collector
 from railwright.base.errors import NoRouteError, RailwrightError, counted
 from railwright.base.files import PathLike
+from railwright.base.notes import warning
 from railwright.base.progress import tracked
 from railwright.base.units import parse_time_s
 from railwright.catalog.user import load_catalog
@@ -136,7 +137,7 @@ def diagnosis_of(case: Case) -> Diagnosis:
         unread = [*unread, *case.baseline.snapshot.unread]
     faults = causes_first(by_harm(with_slowdowns(case, faults)))
     faults, about_jobs = with_jobs(case, with_actions(case, faults))
-    unread = [*unread, *(warning.sentence for warning in case.schedule.warnings)]
+    unread = [*unread, *(line.sentence for line in case.schedule.warnings)]
     reasons = drain_reasons([fault.finding for fault in faults])
     measurements, coverage, short = measurements_of(case), coverage_of(case), shortfalls(case, faults)
     grades = grades_of(measurements)
@@ -172,7 +173,7 @@ def diagnosis_of(case: Case) -> Diagnosis:
 def _assumptions(case: Case, faults: Sequence[Fault]) -> Iterator[str]:
     if warnings := case.snapshot.warnings:
         more = f" `railwright inspect` lists {counted(len(warnings) - 1, 'more warning')}."
-        yield warnings[0].sentence.rstrip(".") + "." + (more if warnings[1:] else "")
+        yield warning(warnings[0].sentence.rstrip(".") + "." + (more if warnings[1:] else ""))
     yield from clock_assumptions(case, faults)
     if any(fault.finding.suspects for fault in faults):
         yield "The order of suspects is a guide. No counter or reading proves one physical cause."
@@ -193,7 +194,7 @@ def _assumptions(case: Case, faults: Sequence[Fault]) -> Iterator[str]:
     if case.given and not case.snapshot.cabling:
         slow = int((case.fabric.links.rate_gbps > case.given.links.rate_gbps).sum())
         if slow:
-            yield (
+            yield warning(
                 f"{counted(slow, 'link')} of the fabric below the proper rate {'is' if slow == 1 else 'are'} "
                 "taken as repaired. Give its dump as evidence too, to see its impact."
             )

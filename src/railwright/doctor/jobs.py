@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from railwright.base import hostlist
 from railwright.base.errors import NoRouteError, RailwrightError, counted, listed
+from railwright.base.notes import warning
 from railwright.base.progress import tracked
 from railwright.doctor.effects import SlowGpus
 from railwright.doctor.facts.case import Case
@@ -146,10 +147,10 @@ def _assumptions(case: Case, jobs: Sequence[_Job], unplaced: Sequence[str]) -> I
         if strangers := [job for job in jobs if job.unknown]:
             hosts = hostlist.brief(list({name for job in strangers for name in job.unknown}))
             ids = listed([job.scheduled.id for job in strangers])
-            yield (
+            yield warning(
                 f"The fabric has no GPU host {hosts}, so faults may hurt "
                 f"{'jobs' if strangers[1:] else 'job'} {ids} more than is shown."
             )
     if unplaced:
         findings = f"{'findings' if unplaced[1:] else 'finding'} {listed(unplaced, most=12)}"
-        yield f"The evidence does not show which jobs are hurt by {findings}."
+        yield warning(f"The evidence does not show which jobs are hurt by {findings}.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from railwright.base import hostlist
 from railwright.base.errors import counted, listed
+from railwright.base.notes import warning
 from railwright.expand.node_types import node_types
 from railwright.expand.order import Order
 from railwright.expand.states import States
@@ -28,17 +29,19 @@ def routing_notes(steps: tuple[Step, ...], order: Order, states: States, new: Fa
         return f"{'step' if len(numbers) == 1 else 'steps'} {listed(numbers)}"
 
     if any(split := [step.unreachable_pairs > 0 for step in steps]):
-        yield f"Some hosts cannot reach each other in {named(split)}. Plan an outage."
+        yield warning(f"Some hosts cannot reach each other in {named(split)}. Plan an outage.")
     if any(looping := [step.credit_loop for step in steps]):
-        yield f"The routes can deadlock in {named(looping)}. Stop the jobs meanwhile."
+        yield warning(f"The routes can deadlock in {named(looping)}. Stop the jobs meanwhile.")
     unsafe = [any(state.safety.min_hop_loop for state in pair) for pair in order.states]
     if new.transport == "infiniband" and any(unsafe) and not states.first.safety.min_hop_loop:
-        yield (
+        yield warning(
             f"Min-hop routes can deadlock in {named(unsafe)}. Make sure that the subnet manager falls back "
             "to updn, and not to minhop."
         )
     if steps[0].bandwidth_left is None:
-        yield "No all-to-all can run over all the old hosts, so the bandwidth that is left is not known."
+        yield warning(
+            "No all-to-all can run over all the old hosts, so the bandwidth that is left is not known."
+        )
 
 
 def fabric_notes(
@@ -49,8 +52,10 @@ def fabric_notes(
     if tier_count(new) > tier_count(old):
         before, after = (int(fabric.has_kind(Kind.SWITCH).sum()) for fabric in (old, new))
         notes.append(
-            f"This growth forces another tier, from {tier_count(old)} to {tier_count(new)}, and the backend "
-            f"goes from {counted(before, 'switch', 'switches')} to {after:,}."
+            warning(
+                f"This growth forces another tier, from {tier_count(old)} to {tier_count(new)}, and the "
+                f"backend goes from {counted(before, 'switch', 'switches')} to {after:,}."
+            )
         )
     gone = set(old.devices.name[old.devices.kind == Kind.SWITCH].tolist()) - set(new.devices.name.tolist())
     if gone:
@@ -60,16 +65,20 @@ def fabric_notes(
     had, has = max(((one.nics, nics[one.node]) for one in old.node_topologies), key=lambda pair: pair[0])
     if had < has and not old.spec:
         notes.append(
-            f"The hosts show {counted(had, 'adapter')} each, and the spec's node has {has}. The others are "
-            f"cabled but not bought, and the rails change. `node: {{base: ..., nics: {had}}}` keeps them as "
-            "they are."
+            warning(
+                f"The hosts show {counted(had, 'adapter')} each, and the spec's node has {has}. The others "
+                f"are cabled but not bought, and the rails change. `node: {{base: ..., nics: {had}}}` keeps "
+                "them as they are."
+            )
         )
     if same_floor:
         notes.append("Existing equipment stays in its racks, and new equipment goes in new rows.")
     else:
         why = "The floor's keys differ" if len(old.racks) else f"{old.name} has no floor plan"
         notes.append(
-            f"{why}, so cable lengths are those of a floor laid out afresh. Measure before you order."
+            warning(
+                f"{why}, so cable lengths are those of a floor laid out afresh. Measure before you order."
+            )
         )
     if not len(old.boxes):
         notes.append(
@@ -79,9 +88,11 @@ def fabric_notes(
         ends = old.link_ends[foreign].ravel()
         names = old.devices.name[np.unique(ends[old.devices.kind[ends] == Kind.ADAPTER])].tolist()
         notes.append(
-            f"The spec has no place for {listed(names)}. The grown fabric leaves them out, and "
-            f"{displaced:,} of their {counted(int(foreign.sum()), 'port')} are needed for others. "
-            "If a fabric manager is among them, reserve its ports with backend.management_links."
+            warning(
+                f"The spec has no place for {listed(names)}. The grown fabric leaves them out, and "
+                f"{displaced:,} of their {counted(int(foreign.sum()), 'port')} are needed for others. "
+                "If a fabric manager is among them, reserve its ports with backend.management_links."
+            )
         )
     notes.append(
         "Save the grown fabric and use that as the plan. A fresh design of the spec has other ports."

@@ -8,6 +8,7 @@ import numpy as np
 
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, counted
+from railwright.base.notes import warning
 from railwright.base.result import Result
 from railwright.fabric.conditions import Conditions, describe, health_under
 from railwright.fabric.model import Fabric
@@ -171,15 +172,17 @@ def _notes(manager: Manager, routes: Routes, grade: Grade, swept: Sweep | None) 
     notes = []
     if routes.lanes:
         notes.append(
-            "These routes are free of deadlock only on two virtual lanes. Forwarding tables do not set "
-            "lanes, so loading them alone is not safe."
+            warning(
+                "These routes are free of deadlock only on two virtual lanes. Forwarding tables do not set "
+                "lanes, so loading them alone is not safe."
+            )
         )
     if routes.engine == "imported":
         notes.append(
             "A dump of tables shows neither virtual lanes nor adaptive routing, so one lane is assumed."
         )
     if grade.unknown_pairs:
-        notes.append("The dump is incomplete, so loads are too low and a credit loop may be hidden.")
+        notes.append(warning("The dump is incomplete, so loads are too low and a credit loop may be hidden."))
     subnets = len(np.unique(manager.fabric.devices.subnet[manager.graph.devices]))
     if subnets > 1:
         graded = "on its own, and only the swept one is graded" if swept else "and graded on its own"

@@ -12,6 +12,7 @@ import numpy as np
 from railwright.base.errors import RailwrightError, counted, unknown
 from railwright.base.files import PathLike
 from railwright.base.limits import MOST_SEARCH_GPUS
+from railwright.base.notes import warning
 from railwright.base.progress import tracked
 from railwright.base.units import parse_count
 from railwright.catalog.user import catalog_of
@@ -262,7 +263,9 @@ def _assumptions(
     if layout.sharding < layout.zero_stage:
         yield "A pipeline keeps whole weights and gradients through a step, so this runs as ZeRO 1 does."
     if chip.estimated:
-        yield f"The efficiency of {chip.gpu.title} in {spec.precision} is an estimate: no run was fitted."
+        yield warning(
+            f"The efficiency of {chip.gpu.title} in {spec.precision} is an estimate: no run was fitted."
+        )
     if trainer.model.experts:
         yield "Tokens are spread evenly over the experts; a real router's imbalance adds to the step."
     if layout.ep > 1 and spec.dispatch == "deduplicated":
@@ -271,7 +274,9 @@ def _assumptions(
             "for each expert."
         )
     if layout.virtual_stages > 1 and layout.micro_batches % layout.pp:
-        yield f"Interleaving usually needs a multiple of pp micro-batches, not {layout.micro_batches}."
+        yield warning(
+            f"Interleaving usually needs a multiple of pp micro-batches, not {layout.micro_batches}."
+        )
     if not searched and layout.virtual_stages < spec.parallel.virtual_stages:
         why = "no stage has the layers for more" if layout.pp > 1 else "there is no pipeline"
         yield f"virtual_stages is taken to be {layout.virtual_stages}, as {why}."
@@ -279,18 +284,18 @@ def _assumptions(
         yield f"Each expert is split among {layout.etp} GPUs, as in Megatron. `etp: 1` is often quicker."
     communicator = trainer.communicator(layout)
     if split := [group for group in ("tp", "cp", "ep") if communicator.straddles(layout, group)]:
-        yield (
+        yield warning(
             f"Some {' and '.join(split)} groups lie across two NVLink domains, though each would fit in one. "
             "Fewer --nodes, or other --hosts, would give every domain whole groups."
         )
     is_tight = memory.total_gib <= memory.capacity_gib < memory.total_gib + memory.gradients_gib
     if is_tight and not spec.fp32_gradients:
-        yield (
+        yield warning(
             "It fits only with 16-bit gradients. In 32 bits, Megatron's default for bf16, they take "
             f"{memory.gradients_gib:,.1f} GiB more."
         )
     if spec.tp_overlap and layout.tp > 1 and not spec.sequence_parallel:
-        yield "tp_overlap has no effect without sequence_parallel."
+        yield warning("tp_overlap has no effect without sequence_parallel.")
     yield from failure_notes
     if searched:
         yield "Layouts within a few percent of each other cannot be told apart: time the first few."

@@ -8,7 +8,7 @@ from copy import copy
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, counted, quoted
 from railwright.base.files import PathLike
-from railwright.base.notes import NoteCode, with_code
+from railwright.base.notes import NoteCode, warning, with_code
 from railwright.catalog.user import catalog_of
 from railwright.collectives.job import place
 from railwright.fabric.conditions import health_under
@@ -61,7 +61,7 @@ def recommend_settings(
     if version is None and logged:
         version = logged[0][0], logged[0][1]
         if len(logged) > 1:
-            notes.append("The logs show several versions of NCCL, and the advice is for the oldest.")
+            notes.append(warning("The logs show several versions of NCCL, and the advice is for the oldest."))
     cluster = Cluster(fabric, catalog_of(fabric), chosen, wiring_of(fabric, chosen), own, version)
 
     adapters, model = adapters_of(cluster), Model(cluster)
@@ -131,7 +131,7 @@ def _evidence_of(
     if has_own and (unseen := [names[row] for row in wanted.difference(rows.values())]):
         notes.append(f"Without evidence, and taken to be like the rest: {hostlist.brief(unseen)}.")
     if rows and not kept:
-        notes.append("None of the evidence is from the chosen hosts, so it is not used.")
+        notes.append(warning("None of the evidence is from the chosen hosts, so it is not used."))
         if shared := next(iter(rows)).shared_settings:
             kept.append(Host("", shared_settings=shared))
     return kept, notes
@@ -141,21 +141,27 @@ def _notes(cluster: Cluster, transport: str | None, predicted: bool) -> Iterator
     if cluster.version is None:
         yield "NCCL is taken to be 2.28 or later. For an older one, give --nccl-version or a job's log."
     elif cluster.version < _OLDEST:
-        yield "This NCCL is older than 2.6, and lacks some of these variables."
+        yield warning("This NCCL is older than 2.6, and lacks some of these variables.")
     if transport is None:
-        yield "Nothing says whether the backend is InfiniBand or RoCE. A host's `ibstat` does."
+        yield warning("Nothing says whether the backend is InfiniBand or RoCE. A host's `ibstat` does.")
     layers = {nic.link_layer for host in cluster.evidence for nic in host.nics} - {None}
     if transport and layers and LINK_LAYERS[transport] not in layers:
-        yield f"The advice is for the fabric's {transport}, and no port in the evidence is of that kind."
+        yield warning(
+            f"The advice is for the fabric's {transport}, and no port in the evidence is of that kind."
+        )
     kinds = {(topology.node, topology.gpus) for topology in cluster.node_topologies}
     if len(kinds) > 1:
-        yield f"There are {len(kinds)} kinds of host, and the advice is for the commonest. --hosts chooses."
+        yield warning(
+            f"There are {len(kinds)} kinds of host, and the advice is for the commonest. --hosts chooses."
+        )
     if cluster.node_topology.gpu.startswith("mi"):
         yield "These GPUs run RCCL, which reads NCCL's variables. The defaults named here are NCCL's."
     if cluster.wiring.layout == "rail-only" and (
         cluster.before(2, 12) or len(cluster.node_topology.nvlink_peers(0)) < 2
     ):
-        yield "PXN needs NVLink and NCCL 2.12. Without it, all-to-all has no path between these rails."
+        yield warning(
+            "PXN needs NVLink and NCCL 2.12. Without it, all-to-all has no path between these rails."
+        )
     if cluster.wiring.known and cluster.domains < 2:
         yield "These hosts are one NVLink domain, so the network's settings matter only to larger jobs."
     if predicted:
@@ -163,4 +169,4 @@ def _notes(cluster: Cluster, transport: str | None, predicted: bool) -> Iterator
         if len(cluster.hosts) > MOST_HOSTS:
             among = f"the first {MOST_HOSTS:,} hosts"
         yield f"Predictions are the bus bandwidth of an 8 GiB all-reduce on {among}, alone on the fabric."
-    yield from with_code(cluster.fabric.notes, NoteCode.NODE_TYPE)
+    yield from with_code(cluster.fabric.notes, NoteCode.NODE_TYPE, NoteCode.NODE_MISMATCH)

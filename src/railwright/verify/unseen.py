@@ -4,7 +4,7 @@ from collections import Counter
 from enum import Enum
 
 from railwright.base.errors import counted, listed
-from railwright.base.notes import NoteCode, with_code
+from railwright.base.notes import NoteCode, warning, with_code
 from railwright.fabric.table import NONE
 from railwright.snapshot.link_state import LinkState
 from railwright.snapshot.model import Snapshot
@@ -81,5 +81,5 @@ def unverified_notes(unverified: Unverified) -> list[str]:
     for reason, count in Counter(reason for reason, _ in unverified.values()).items():
         names = list(dict.fromkeys(name for own, name in unverified.values() if own is reason and name))
         why = f"{reason.value} {listed(names, _MOST_NAMED)}" if names else reason.value
-        notes.append(f"{counted(count, 'planned link')} cannot be checked, as {why}.")
+        notes.append(warning(f"{counted(count, 'planned link')} cannot be checked, as {why}."))
     return notes

@@ -10,7 +10,7 @@ import numpy as np
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, counted
 from railwright.base.files import PathLike
-from railwright.base.notes import NoteCode, with_code
+from railwright.base.notes import NoteCode, reworded, warning, with_code
 from railwright.base.result import Result
 from railwright.base.sheets import Cell, Sheet
 from railwright.fabric.model import Fabric
@@ -129,14 +129,19 @@ def verification_of(
     notes += matching_notes(matching, outside)
     # A design's notes are about its hardware, and those of a dump or a plan about how it was read.
     notes += [
-        f"{fabric.name}: {note}" for fabric in (plan, actual) if not fabric.spec for note in fabric.notes
+        reworded(note, f"{fabric.name}: {note}")
+        for fabric in (plan, actual)
+        if not fabric.spec
+        for note in fabric.notes
     ]
     notes += map_notes
     rateless = int(np.isnan(actual.links.rate_gbps).sum())
     if rateless < len(actual.links) and (unrated := int(np.isnan(plan.links.rate_gbps).sum())):
         notes.append(
-            f"The plan has no speed for {counted(unrated, 'link')}. Each is compared with similar "
-            "links, so a fabric that is slow throughout is not noticed."
+            warning(
+                f"The plan has no speed for {counted(unrated, 'link')}. Each is compared with similar "
+                "links, so a fabric that is slow throughout is not noticed."
+            )
         )
     needed.sort(key=lambda repair: IMPACTS.index(repair.impact))
     matched_by = dict(Counter(matching.how.values()))
@@ -224,8 +229,10 @@ def matching_notes(matching: Matching, outside: int) -> list[str]:
         )
     if matching.hosts_by_order:
         notes.append(
-            "No host's name is in both. The hosts were taken in order to find the switches; "
-            "--names would settle it."
+            warning(
+                "No host's name is in both. The hosts were taken in order to find the switches; "
+                "--names would settle it."
+            )
         )
     if not matching.guids:
         notes.append("The same GUIDs have other names on the two sides. The names fit the cables better.")
@@ -245,8 +252,10 @@ def matching_notes(matching: Matching, outside: int) -> list[str]:
         not plan.is_switch[d] and not (plan.is_named(d) and actual.is_named(matching.real[d])) for d in placed
     ):
         notes.append(
-            f"{counted(nameless, 'adapter has', 'adapters have')} no name, and each is taken to be the "
-            "one planned for its port. Crossed cables among those cannot be seen."
+            warning(
+                f"{counted(nameless, 'adapter has', 'adapters have')} no name, and each is taken to be the "
+                "one planned for its port. Crossed cables among those cannot be seen."
+            )
         )
     guids = plan.fabric.devices.guid, actual.fabric.devices.guid
     changed = [

@@ -11,6 +11,7 @@ from math import ceil, sqrt
 import numpy as np
 
 from railwright.base.errors import RailwrightError, counted, unknown
+from railwright.base.notes import warning
 from railwright.catalog.entries import Model
 from railwright.collectives.algorithms.all_to_all import between_domains
 from railwright.collectives.demand import Demand
@@ -63,7 +64,7 @@ def predict_exchange(
     ]
     if network.setting.directed_links.data_paths & {"no_gdr", "sockets"}:
         notes.append(
-            "DeepEP needs GPUDirect RDMA between nodes. This is for a library that works without it."
+            warning("DeepEP needs GPUDirect RDMA between nodes. This is for a library that works without it.")
         )
     if model.experts % ep:
         notes.append(
@@ -185,8 +186,10 @@ class _Exchange:
         ]
         if self._is_rerouted:
             notes.append(
-                "No switch joins the rails, so DeepEP's own low-latency kernels cannot run here. This is "
-                "for a library that changes rail over NVLink."
+                warning(
+                    "No switch joins the rails, so DeepEP's own low-latency kernels cannot run here. This is "
+                    "for a library that changes rail over NVLink."
+                )
             )
         return notes
 

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from railwright.base.notes import warning
 from railwright.catalog.entries import Tuner
 from railwright.catalog.sections import Catalog
 from railwright.collectives.groups import UNCONFIRMED, Groups
@@ -59,9 +60,9 @@ class View:
                 "the host's memory. Servers differ in this, and one was measured over ten times slower."
             )
         if len(self.job.hosts) > 1 and any(host.is_staged for host in self._hosts.values()):
-            yield f"No NIC shares a PCIe switch with a GPU, so GPUDirect RDMA is off. {UNCONFIRMED}"
+            yield warning(f"No NIC shares a PCIe switch with a GPU, so GPUDirect RDMA is off. {UNCONFIRMED}")
         if len(np.unique(self._node_of_rank)) > len(np.unique(self.job.nvlink_domain)):
-            yield f"NCCL joins a host's sockets over the network, as two nodes. {UNCONFIRMED}"
+            yield warning(f"NCCL joins a host's sockets over the network, as two nodes. {UNCONFIRMED}")
 
     @cached_property
     def _node_of_rank(self) -> Ints:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from railwright.base.errors import RailwrightError, counted
+from railwright.base.notes import warning
 from railwright.design.builder import Builder
 from railwright.design.networks import appliances, joins
 from railwright.design.networks.nodes import Nodes, divide, stacked, with_room
@@ -233,4 +234,6 @@ def _explain(
         )
     builder.rules[:0] = rules
     if 0 < plan.spec.backend.management_links < (pieces * regions if routed else pieces):
-        builder.notes.append("There are more subnets than management links, so some subnets have no manager.")
+        builder.notes.append(
+            warning("There are more subnets than management links, so some subnets have no manager.")
+        )

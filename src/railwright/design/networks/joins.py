@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from railwright.base.errors import counted
+from railwright.base.notes import warning
 from railwright.design.builder import Builder
 from railwright.design.networks.nodes import divide
 from railwright.design.plan import Plan
@@ -105,8 +106,10 @@ def add_join(
         links = sum(join.port_counts(0))
         rule = f"{counted(routers, 'router')}: ports for {counted(links, 'link')} from each subnet ({why})."
         builder.notes.append(
-            f"A {gear.switch.name} is taken to route between {gear.switch.router_subnets} subnets on all its "
-            "ports. Confirm the router's limits and licence with the vendor."
+            warning(
+                f"A {gear.switch.name} is taken to route between {gear.switch.router_subnets} subnets on all "
+                "its ports. Confirm the router's limits and licence with the vendor."
+            )
         )
     else:
         where = " in a plane or rail" if prefix else ""

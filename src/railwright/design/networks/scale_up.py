@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from railwright.base.errors import counted
+from railwright.base.notes import warning
 from railwright.design.builder import Builder
 from railwright.design.gear import Gear
 from railwright.design.networks.nodes import Nodes, in_frames
@@ -20,8 +21,10 @@ def add_scale_up(builder: Builder, plan: Plan, nodes: Nodes) -> None:
     if not in_frames(plan):
         if plan.domain_nodes > 1:
             builder.notes.append(
-                f"The NVLink switches that join {plan.domain_nodes} nodes are taken to be there, "
-                "and are neither designed nor counted."
+                warning(
+                    f"The NVLink switches that join {plan.domain_nodes} nodes are taken to be there, "
+                    "and are neither designed nor counted."
+                )
             )
         return
     gear = Gear(Network.SCALE_UP, plan.catalog.switches[scale_up.switch or ""], 1, plan.catalog)

@@ -12,6 +12,7 @@ from math import ceil
 import numpy as np
 
 from railwright.base.errors import RailwrightError, counted
+from railwright.base.notes import warning
 from railwright.base.units import format_rate
 from railwright.catalog.entries import Nic
 from railwright.design.builder import Builder
@@ -95,8 +96,10 @@ def add_storage(builder: Builder, plan: Plan, nodes: Nodes) -> float | None:
     if np.isclose(total_gbs, asked.bandwidth):
         return asked.bandwidth
     builder.notes.append(
-        f"The nodes' storage links carry {total_gbs:,.0f} GB/s of the {asked.bandwidth:,.0f} GB/s asked for. "
-        "storage.nics gives each node more."
+        warning(
+            f"The nodes' storage links carry {total_gbs:,.0f} GB/s of the {asked.bandwidth:,.0f} GB/s asked "
+            "for. storage.nics gives each node more."
+        )
     )
     return total_gbs
 

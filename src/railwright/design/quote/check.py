@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 
 from railwright.base.errors import listed, quoted
 from railwright.base.files import PathLike
+from railwright.base.notes import warning
 from railwright.base.result import Result
 from railwright.base.sheets import Sheet
 from railwright.base.units import parse_share
@@ -92,15 +93,17 @@ def check_quote(fabric: Fabric, quote: PathLike, *, spares: str | float = "2%") 
     differences.sort(key=lambda row: (KINDS.index(row.kind), row.accepted, -(row.amount or 0)))
     notes = [*read.notes, *_airflow_notes(lots)]
     if not read.currency and any(line.unit_price for line in read.lines):
-        notes.append(f"The quote names no currency, and is taken to be in {currency}.")
+        notes.append(warning(f"The quote names no currency, and is taken to be in {currency}."))
     if any(row.is_estimate for row in short):
         notes.append("~ is a built-in estimate, for a part that the quote does not price.")
     if any(row.amount is None for row in differences):
-        notes.append(f"The money at stake leaves out what has no price in {currency}.")
+        notes.append(warning(f"The money at stake leaves out what has no price in {currency}."))
     if unknown:
         notes.append(
-            "An unknown line may hold a part that is listed as short. To say what it is, add its number "
-            "under `products` in a --catalog file."
+            warning(
+                "An unknown line may hold a part that is listed as short. To say what it is, add its number "
+                "under `products` in a --catalog file."
+            )
         )
     counted = [line for line in read.lines if line.quantity is not None and not line.is_option]
     return QuoteCheck(
@@ -288,7 +291,7 @@ def _substitution(swap: Swap) -> Substitution:
 
 def _airflow_notes(lots: Iterable[Lot]) -> Iterator[str]:
     if places := _places(lot for lot in lots if lot.article.is_c2p):
-        yield (
+        yield warning(
             f"{listed(places)}: these switches draw air at their connectors (C2P). Check that their ports "
             "will face the cold aisle."
         )

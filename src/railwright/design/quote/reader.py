@@ -10,6 +10,7 @@ from unicodedata import normalize
 from railwright.base.errors import RailwrightError, at, listed, quoted
 from railwright.base.files import PathLike
 from railwright.base.limits import MOST_QUOTE_LINES
+from railwright.base.notes import warning
 from railwright.base.numerals import ONE_GROUP, read_quantity
 from railwright.base.sheet_reader import read_tabs
 from railwright.base.sheet_reader.rows import Row, Tab, number_or_text, refuse_formula_errors
@@ -231,5 +232,7 @@ def _unit_price(
         return total if price is None else price
     is_off = price is not None and abs(total / quantity - price) > _UNIT_PRICE_STEP
     if is_off and "discount" not in header.columns:
-        notes.append(f"{place}: {quantity:,} x {price:,.2f} is not the line's total of {total:,.2f}.")
+        notes.append(
+            warning(f"{place}: {quantity:,} x {price:,.2f} is not the line's total of {total:,.2f}.")
+        )
     return total / quantity

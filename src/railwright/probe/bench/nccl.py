@@ -7,6 +7,7 @@ import numpy as np
 
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError
+from railwright.base.notes import warning
 from railwright.fabric.graph import components
 from railwright.probe.bench.pairing import Pair, partners, rounds_of
 from railwright.probe.bench.result import BenchRun, Part
@@ -54,7 +55,7 @@ class _Planner:
                 self._expected[signature] = curve.busbw_gbs(LARGEST_BYTES)
             except RailwrightError as error:
                 if None not in self._expected.values():
-                    self.notes.append(f"Some NCCL runs have no expected figure: {error}")
+                    self.notes.append(warning(f"Some NCCL runs have no expected figure: {error}"))
                 self._expected[signature] = None
         hosts = tuple(self.names[node] for node in nodes)
         return BenchRun(round, hosts, self._expected[signature], gpus_per_node=self.gpus, algorithm=algorithm)
@@ -105,7 +106,9 @@ class _Planner:
         owner = self.job.nvlink_domain.tolist()
         home = [frozenset(ends[i].switch for i in own.values()) for own in self._own]
         if nodes > 1 and len(set(owner)) == 1:
-            self.notes.append("The hosts are in one NVLink domain, so steps 3 and 4 test NVLink and no NIC.")
+            self.notes.append(
+                warning("The hosts are in one NVLink domain, so steps 3 and 4 test NVLink and no NIC.")
+            )
             owner, pool = list(range(nodes)), [0] * nodes
         else:
             component = np.unique([end.component for end in ends], return_inverse=True)[1]

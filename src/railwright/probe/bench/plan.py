@@ -8,6 +8,7 @@ from typing import Any
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, counted, unknown
 from railwright.base.files import PathLike
+from railwright.base.notes import warning
 from railwright.base.outputs import one_run
 from railwright.collectives.job import place
 from railwright.collectives.network import Network
@@ -103,7 +104,11 @@ def _training(
 
         step = train(fabric, job, hosts=options.hosts, routing=options.routing)
         time_s = step.step_time_s
-        notes = [] if step.fits_in_memory else ["The training job is predicted not to fit in GPU memory."]
+        notes = (
+            []
+            if step.fits_in_memory
+            else [warning("The training job is predicted not to fit in GPU memory.")]
+        )
     run = BenchRun(1, hosts, time_s)
     return Part("4", "training", "Your training job", "training", "s a step", (run,)), notes
 
@@ -119,7 +124,7 @@ def _routing_notes(survey: Survey, coverage: Coverage) -> list[str]:
         fastest_gbs = max((end.host_gbs for end in survey.ends), default=0)
         if (survey.capacity_gbs[survey.graph.directed_link] > 1.5 * fastest_gbs).any():
             notes.append(
-                "Some switch links are faster than any one run, which may miss a loss of rate there."
+                warning("Some switch links are faster than any one run, which may miss a loss of rate there.")
             )
         return notes
     how = {"ecmp": "ECMP", "oblivious": "spraying"}.get(survey.network.routing, "adaptive routing")
@@ -146,13 +151,13 @@ def _host_notes(survey: Survey) -> list[str]:
         for name, kind, n in zip(names, kinds, working, strict=True)
         if n < fabric.node_topologies[kind].nics
     ]:
-        notes.append(f"An adapter with no working link is in no run: see {hostlist.brief(short)}.")
+        notes.append(warning(f"An adapter with no working link is in no run: see {hostlist.brief(short)}."))
     if len(names) == 1:
-        notes.append("One host has no partner, so steps 1 and 3 have no runs.")
+        notes.append(warning("One host has no partner, so steps 1 and 3 have no runs."))
     elif len({end.node for end in survey.ends}) == 2:
         notes.append("With two hosts, runs can tell a slow adapter from its partner but not a slow host.")
     if any(math.isnan(end.host_gbs) for end in survey.ends):
-        notes.append("A run over a link of unknown rate has no expected figure.")
+        notes.append(warning("A run over a link of unknown rate has no expected figure."))
     if survey.network.paths.has_routers:
         notes.append("Pairs stay within a subnet, so only the whole job crosses a router.")
     return notes

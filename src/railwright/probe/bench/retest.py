@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from railwright.base.errors import RailwrightError
+from railwright.base.notes import warning
 from railwright.fabric.model import Fabric
 from railwright.fabric.name_index import rdma_name
 from railwright.fabric.table import NONE
@@ -142,7 +143,7 @@ def _notes(survey: Survey, rows: list[int], has_switch_link: bool) -> Iterator[s
             "routing off. A repair changes the tables, so plan from a dump_fts that was taken after it."
         )
     elif has_switch_link:
-        yield (
+        yield warning(
             "No run is sure to cross a link between switches, as no static table gives its path. The runs "
             "load the links around it too, and only its counters show what it carried."
         )

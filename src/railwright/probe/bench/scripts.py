@@ -8,6 +8,7 @@ from shlex import join, quote
 
 from railwright.base import hostlist
 from railwright.base.errors import counted, listed
+from railwright.base.notes import warning
 from railwright.base.secret_filter import shell_filter
 from railwright.base.sheets import Cell, Sheet
 from railwright.exports.names import comment, require_host_names
@@ -37,8 +38,10 @@ def launcher_notes(launcher: str, hosts: Sequence[str], parts: Sequence[Part]) -
     notes = []
     if long := [p.script for p in parts if p.tool == "ib_write_bw" and 2 * len(p.runs) > _MOST_SLURM_STEPS]:
         notes.append(
-            f"Slurm allows a job {_MOST_SLURM_STEPS:,} steps by default, too few for {listed(long)}. Raise "
-            "MaxStepCount, or plan for part of the cluster with --hosts."
+            warning(
+                f"Slurm allows a job {_MOST_SLURM_STEPS:,} steps by default, too few for {listed(long)}. "
+                "Raise MaxStepCount, or plan for part of the cluster with --hosts."
+            )
         )
     if list(hosts) != sorted(hosts, key=hostlist.natural_key):
         notes.append("The whole job's figure is for the hosts in the order given, and Slurm uses its own.")

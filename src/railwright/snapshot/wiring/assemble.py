@@ -7,6 +7,7 @@ import numpy as np
 
 from railwright.base.errors import counted
 from railwright.base.hostlist import natural_key
+from railwright.base.notes import warning
 from railwright.fabric.graph import switch_graph
 from railwright.fabric.model import Devices, Fabric, Hosts, Kind, Links, Ports
 from railwright.fabric.rails import infer_rails
@@ -80,11 +81,15 @@ def with_structure(fabric: Fabric) -> Fabric:
 
     notes = list(fabric.notes)
     if not len(fabric.links):
-        notes.append("There are no links. A list of nodes has none, nor has a dump from a port that is down.")
+        notes.append(
+            warning("There are no links. A list of nodes has none, nor has a dump from a port that is down.")
+        )
     hostless = int((fabric.has_kind(Kind.ADAPTER) & (devices.host == NONE)).sum())
     if hostless and fabric.transport == "infiniband":
         notes.append(
-            f"{counted(hostless, 'adapter is', 'adapters are')} in no host: the description is the "
-            "factory's, or several machines share it. rdma-ndd on a host sets it from the host's name."
+            warning(
+                f"{counted(hostless, 'adapter is', 'adapters are')} in no host: the description is the "
+                "factory's, or several machines share it. rdma-ndd on a host sets it from the host's name."
+            )
         )
     return replace(fabric, devices=replace(devices, tier=tier, rail=rail, subnet=subnet), notes=tuple(notes))

@@ -66,14 +66,17 @@ def equip(fabric: Fabric, node: Node, catalog: Catalog, hosts: str | Iterable[st
             slot[device] = nics.index(label) if label in nics else NONE
 
     notes = [f"{counted(len(chosen), 'host')} taken to be {node.name}, with GPUs and NICs paired in order."]
-    notes += [f"on {hostlist.brief(affected)}, {warning}." for warning, affected in warnings.items()]
     others = [
         name for host, name in enumerate(names) if host not in node_topologies and not fabric.host_gpus[host]
     ]
     if hosts is None and others:
         notes.append(f"taken to have no GPUs, as they have few adapters: {hostlist.brief(others)}.")
-    kept = without_code(fabric.notes, NoteCode.NODE_TYPE)
+    kept = without_code(fabric.notes, NoteCode.NODE_TYPE, NoteCode.NODE_MISMATCH)
     added = [Note(f"Node type: {note}", NoteCode.NODE_TYPE) for note in notes]
+    added += [
+        Note(f"Node type: on {hostlist.brief(affected)}, {warning}.", NoteCode.NODE_MISMATCH)
+        for warning, affected in warnings.items()
+    ]
     parts = {**fabric.parts, **catalog.node_parts(node)}
     return with_node_topologies(replace(fabric, parts=parts, notes=(*kept, *added)), node_topologies, slot)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, counted
-from railwright.base.notes import Note, NoteCode
+from railwright.base.notes import Note, NoteCode, warning
 from railwright.catalog.entries import Node
 from railwright.catalog.node_topology import build_node_topology
 from railwright.catalog.sections import Catalog
@@ -55,8 +55,10 @@ def adapter_names(hosts: Collection[Host], merged: Merged) -> tuple[dict[int, st
                 unseen.append(f"{reading.file}:{port.line}")
     if unseen:
         merged.notes.append(
-            f"{unseen[0]}: {counted(len(unseen), 'active port is', 'active ports are')} in no dump. "
-            "The dump is incomplete, or of another subnet."
+            warning(
+                f"{unseen[0]}: {counted(len(unseen), 'active port is', 'active ports are')} in no dump. "
+                "The dump is incomplete, or of another subnet."
+            )
         )
     return names, {folder: host for folder, host in aliases.items() if host}
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from railwright.base.errors import RailwrightError, counted, listed
-from railwright.base.notes import NoteCode, with_code
+from railwright.base.notes import NoteCode, warning, with_code
 from railwright.catalog.entries import Node
 from railwright.catalog.sections import Catalog
 from railwright.fabric.model import Fabric
@@ -40,10 +40,10 @@ def fabric_of(
     aliases: dict[str, str] = {}
     wirings, plans = dumps.readings, readings.of(CablingPlan)
     unread_tables = [
-        f"{table.file}:{line}: {warning}"
+        f"{table.file}:{line}: {problem}"
         for table in readings.of(Neighbours)
         if table.system is None and not table.data.neighbours
-        for line, warning in table.warnings[:1]
+        for line, problem in table.warnings[:1]
     ]
     notes = unread_notes([*readings.unread, *unread_tables])
     if plans and not wirings:
@@ -81,9 +81,9 @@ def fabric_of(
 
 def unread_notes(reasons: Sequence[str]) -> list[str]:
     """Notes on the first few files that were not read, and on how many more there are."""
-    notes = [f"Not read: {reason}" for reason in reasons[:_MOST_UNREAD]]
+    notes = [warning(f"Not read: {reason}") for reason in reasons[:_MOST_UNREAD]]
     if more := len(reasons) - len(notes):
-        notes.append(f"Not read: {counted(more, 'more file')}. `railwright inspect` lists them.")
+        notes.append(warning(f"Not read: {counted(more, 'more file')}. `railwright inspect` lists them."))
     return notes
 
 
@@ -95,5 +95,7 @@ def _names(readings: Readings, merged: Merged) -> dict[int, str]:
     for reading in maps:
         for guid, name in reading.data.names.items():
             names.setdefault(guid if guid in merged.nodes else node_of.get(guid, guid), name)
-        merged.notes += [f"{reading.file}:{line}: {warning}." for line, warning in reading.warnings[:1]]
+        merged.notes += [
+            warning(f"{reading.file}:{line}: {problem}.") for line, problem in reading.warnings[:1]
+        ]
     return names

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from railwright.base.errors import RailwrightError, counted, quoted
-from railwright.base.notes import Note, NoteCode
+from railwright.base.notes import Note, NoteCode, warning
 from railwright.catalog.sections import Catalog
 from railwright.fabric.table import NONE
 from railwright.records.reading import Reading
@@ -84,8 +84,10 @@ def merge(dumps: Dumps, catalog: Catalog) -> Merged:
     if dumps.lost:
         first, links = dumps.lost[0], counted(len(dumps.lost), "link is", "links are")
         merged.notes.append(
-            f"{first.missing_from.file}:{first.line}: {links} down here, and left out. "
-            f"{first.seen_in.file}:{first.cable.line} shows one up, and is not known to be later."
+            warning(
+                f"{first.missing_from.file}:{first.line}: {links} down here, and left out. "
+                f"{first.seen_in.file}:{first.cable.line} shows one up, and is not known to be later."
+            )
         )
     merged.notes += [Note(sign.sentence, NoteCode.TRUNCATED_DUMP) for sign in dumps.truncated]
     merged.notes += _warnings(merged, disputed, readings)
@@ -110,15 +112,17 @@ def _add_nodes(merged: Merged, reading: Reading[Wiring]) -> None:
     if renamed:
         node, first = renamed[0]
         merged.notes.append(
-            f"{reading.file}:{node.line}: the dumps conflict on the names of "
-            f"{counted(len(renamed), 'node')}, such as {quoted(node.description)}, for which "
-            f"{quoted(first.description)} is taken."
+            warning(
+                f"{reading.file}:{node.line}: the dumps conflict on the names of "
+                f"{counted(len(renamed), 'node')}, such as {quoted(node.description)}, for which "
+                f"{quoted(first.description)} is taken."
+            )
         )
     if reading.warnings:
-        line, warning = min(reading.warnings)
+        line, problem = min(reading.warnings)
         more = f", and {len(reading.warnings) - 1:,} more such signs" if len(reading.warnings) > 1 else ""
         merged.notes.append(
-            f"{reading.file}:{line}: the dump may be incomplete: {warning.rstrip('.')}{more}."
+            warning(f"{reading.file}:{line}: the dump may be incomplete: {problem.rstrip('.')}{more}.")
         )
 
 
@@ -173,19 +177,27 @@ def _warnings(merged: Merged, disputed: list[str], readings: Sequence[Reading[Wi
     ):
         count = counted(len(alone), "node is", "nodes are")
         notes.append(
-            f"{alone[0]}: the dump may be incomplete: {count} listed without any link, starting here."
+            warning(
+                f"{alone[0]}: the dump may be incomplete: {count} listed without any link, starting here."
+            )
         )
     if disputed:
         count = counted(len(disputed), "link is", "links are")
-        notes.append(f"{disputed[0]}: {count} listed with two rates, starting here. The lower is taken.")
+        notes.append(
+            warning(f"{disputed[0]}: {count} listed with two rates, starting here. The lower is taken.")
+        )
     if rateless and not is_dump:
         notes.append(
-            f"{rateless[0]}: the speed of {counted(len(rateless), 'link')} is unknown, starting here. LLDP "
-            "seldom gives it. Add the status of the switches' interfaces."
+            warning(
+                f"{rateless[0]}: the speed of {counted(len(rateless), 'link')} is unknown, starting here. "
+                "LLDP seldom gives it. Add the status of the switches' interfaces."
+            )
         )
     elif rateless:
         notes.append(
-            f"{rateless[0]}: {counted(len(rateless), 'link is', 'links are')} of unknown width or speed, "
-            "starting here. An old tool cannot name a new speed."
+            warning(
+                f"{rateless[0]}: {counted(len(rateless), 'link is', 'links are')} of unknown width or speed, "
+                "starting here. An old tool cannot name a new speed."
+            )
         )
     return notes

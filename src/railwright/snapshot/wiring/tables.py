@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from railwright.base.errors import counted
+from railwright.base.notes import warning
 from railwright.fabric.model import LAST_UNICAST_LID, Fabric, Kind
 from railwright.fabric.routes import NO_PORT, Routes
 from railwright.fabric.table import Ints
@@ -23,13 +24,17 @@ def attach_tables(fabric: Fabric, readings: Sequence[Reading[Tables]]) -> Fabric
     switches = np.flatnonzero(fabric.has_kind(Kind.SWITCH))
     row = {guid: i for i, guid in enumerate(devices.guid[switches].tolist()) if guid}
     notes = [
-        f"{reading.file}:{line}: {warning}." for reading in readings for line, warning in reading.warnings[:3]
+        warning(f"{reading.file}:{line}: {problem}.")
+        for reading in readings
+        for line, problem in reading.warnings[:3]
     ]
     found = [(reading.file, table) for reading in readings for table in reading.data.tables]
     if unmatched := [f"{file}:{table.line}" for file, table in found if table.guid not in row]:
         notes.append(
-            f"{unmatched[0]}: {counted(len(unmatched), 'table is', 'tables are')} of switches that the "
-            "wiring lacks."
+            warning(
+                f"{unmatched[0]}: {counted(len(unmatched), 'table is', 'tables are')} of switches that the "
+                "wiring lacks."
+            )
         )
     if len(unmatched) == len(found):
         return replace(fabric, notes=(*fabric.notes, *notes))
@@ -52,19 +57,27 @@ def attach_tables(fabric: Fabric, readings: Sequence[Reading[Tables]]) -> Fabric
                 tables[switch, : len(entries)], known[switch] = entries, reach
     if differing:
         notes.append(
-            f"{differing[0]}: {counted(len(differing), 'table conflicts', 'tables conflict')} with an "
-            "earlier one, which is taken."
+            warning(
+                f"{differing[0]}: {counted(len(differing), 'table conflicts', 'tables conflict')} with an "
+                "earlier one, which is taken."
+            )
         )
     known[known > top] = width  # what is missing is no port's LID
     if omitted := _omitted_by_dump_fts(fabric, switches, lids, tables, known):
         known[list(omitted)] = list(omitted.values())
         notes.append(
-            f"dump_fts leaves out the entries for ports above {_HIGHEST_DUMPED_PORT}, as it seems to have on "
-            f"{counted(len(omitted), 'switch', 'switches')}. OpenSM's opensm-lfts.dump has them all."
+            warning(
+                f"dump_fts leaves out the entries for ports above {_HIGHEST_DUMPED_PORT}, as it seems to "
+                f"have on {counted(len(omitted), 'switch', 'switches')}. OpenSM's opensm-lfts.dump has them "
+                "all."
+            )
         )
     if short := int((known < width).sum()):
         notes.append(
-            f"The forwarding tables of {short:,} of the {len(switches):,} switches are missing or cut short."
+            warning(
+                f"The forwarding tables of {short:,} of the {len(switches):,} switches are missing or cut "
+                "short."
+            )
         )
     routes = Routes(IMPORTED, switches, lids[0], lids[1], tables, known)
     return replace(fabric, routes=routes, notes=(*fabric.notes, *notes))

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from railwright.base.errors import counted
 from railwright.base.hostlist import brief, natural_key
-from railwright.base.notes import Note, NoteCode
+from railwright.base.notes import Note, NoteCode, warning
 from railwright.fabric.interfaces import MAC, Role, port_numbers, positions_of, role_of
 from railwright.fabric.model import Kind
 from railwright.records.ethernet import Neighbours
@@ -243,10 +243,10 @@ def _notes(
 ) -> Iterator[str]:
     yield Note("The wiring is from LLDP, which does not show a link to a silent neighbour.", NoteCode.LLDP)
     if unseen := [station.name for station in nodes.switches if not station.tables]:
-        yield f"Seen only from their neighbours, so their other links are unknown: {brief(unseen)}."
+        yield warning(f"Seen only from their neighbours, so their other links are unknown: {brief(unseen)}.")
         heard = {one.far for one in sightings}
         if unheard := [station.name for station in nodes.switches if station not in heard]:
-            yield (
+            yield warning(
                 f"No neighbour mentions {brief(unheard)}. If any of those is a switch above under another "
                 "name, it is counted twice: name its folder as LLDP does."
             )
