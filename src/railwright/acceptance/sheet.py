@@ -37,14 +37,16 @@ def _remarks(link: LinkVerdict) -> str:
     return " ".join(f"{', '.join(own)}: {reason}." for reason, own in names.items())
 
 
-def untested_reasons(result: Acceptance) -> Iterator[str]:
-    """For each criterion, the commonest reason that links are untested."""
+def untested_reasons(result: Acceptance) -> list[str]:
+    """The commonest reasons that links are untested. Criteria with the same reasons share a sentence."""
+    criteria = defaultdict(list)
     for name in (one.name for one in result.criteria if one.untested):
         checks = (link.checks[name] for link in result.links if name in link.checks)
         reasons = Counter(one.reason for one in checks if one.verdict == "untested" and one.reason)
         if reasons:
             told = "; ".join(f"{why} ({counted(n, 'link')})" for why, n in reasons.most_common(3))
-            yield f"{name}: {told}."
+            criteria[told].append(name)
+    return [f"{', '.join(names)}: {told}." for told, names in criteria.items()]
 
 
 def write_sheet(result: Acceptance, path: PathLike) -> None:

@@ -6,7 +6,15 @@ from railwright.acceptance.accept import accept
 from railwright.acceptance.result import Acceptance
 from railwright.acceptance.sheet import tally, untested_reasons
 from railwright.cli import options
-from railwright.cli.output import first_few, print_columns, print_heading, print_list, print_result
+from railwright.cli.output import (
+    first_few,
+    print_columns,
+    print_heading,
+    print_list,
+    print_result,
+    print_routine,
+    print_warnings,
+)
 
 _SHOWN = 20
 
@@ -33,12 +41,8 @@ def command(paths: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
 
 def _print(result: Acceptance) -> None:
-    print_heading(tally(result) + "\n")
-    rows = [
-        [one.name, one.requirement, f"{one.passed:,}", f"{one.failed:,}", f"{one.untested:,}"]
-        for one in result.criteria
-    ]
-    print_columns(["criterion", "requirement", "pass", "fail", "untested"], rows, text=2)
+    print_heading(tally(result))
+    print_warnings(result.notes)
     failures = [
         f"{' to '.join(link.ends)}: {name} {check.measured}; {check.reason}."
         for link in result.links
@@ -46,5 +50,12 @@ def _print(result: Acceptance) -> None:
         if check.verdict == "fail"
     ]
     print_list("Failed", first_few(failures, _SHOWN))
+    rows = [
+        [one.name, one.requirement, f"{one.passed:,}", f"{one.failed:,}", f"{one.untested:,}"]
+        for one in result.criteria
+    ]
+    click.echo()
+    header = ["criterion", "requirement", "pass", "fail", "untested"]
+    print_columns(header, rows, text=2, optional=["requirement"])
     print_list("Untested", untested_reasons(result))
-    print_list("Notes", result.notes)
+    print_routine("Notes", result.notes)

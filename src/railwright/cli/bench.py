@@ -7,7 +7,14 @@ import click
 from railwright.base import hostlist
 from railwright.base.errors import counted, listed
 from railwright.cli import options
-from railwright.cli.output import print_columns, print_fields, print_heading, print_list, print_result
+from railwright.cli.output import (
+    print_columns,
+    print_fields,
+    print_heading,
+    print_result,
+    print_routine,
+    print_warnings,
+)
 from railwright.load import load_fabric
 from railwright.probe.bench.plan import plan_benchmarks
 from railwright.probe.bench.result import BenchPlan, Coverage, Part
@@ -60,10 +67,11 @@ def _print(plan: BenchPlan) -> None:
     hosts = f"{counted(len(plan.hosts), 'host')} ({hostlist.brief(plan.hosts, 40)})"
     print_heading(f"{plan.fabric}: {hosts}, {plan.routing} routing")
     rows = [[p.id, p.title, f"{len(p.runs):,}", f"{p.rounds:,}", _expected(p)] for p in plan.parts]
-    print_columns(["step", "", "runs", "rounds", "expected per run"], rows, text=2)
+    print_columns(["step", "", "runs", "rounds", "expected per run"], rows, text=2, optional=["rounds"])
+    print_warnings(plan.notes)
     print_heading("\nWhat step 1 covers")
     print_fields(_covered(plan.coverage))
-    print_list("Notes", plan.notes)
+    print_routine("Notes", plan.notes)
 
 
 def _expected(part: Part) -> str:

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import click
@@ -6,7 +7,16 @@ import click
 from railwright.base.errors import counted, listed
 from railwright.base.sheets import write_sheets
 from railwright.cli import options
-from railwright.cli.output import print_columns, print_heading, print_list, print_result, print_wrapped
+from railwright.cli.output import (
+    print_columns,
+    print_fields,
+    print_heading,
+    print_list,
+    print_result,
+    print_routine,
+    print_warnings,
+    print_wrapped,
+)
 from railwright.design.bill import Bill, bill_of_materials, bill_sheets
 from railwright.design.totals import Item
 from railwright.load import load_fabric
@@ -14,6 +24,7 @@ from railwright.load import load_fabric
 if TYPE_CHECKING:
     from railwright.design.quote.check import QuoteCheck
 
+_SPARES = 4  # the column
 _UNPRICED = {"included": "included", "none": "no price"}
 _PRICE_MARKS = {"estimate": "~", "user": ""}
 
@@ -51,24 +62,44 @@ def command(
 
 def print_items(items: Sequence[Item], currency: str, *, spares: bool = True) -> None:
     """Print a table of parts, grouped by network."""
+    header = ["part", "kind", "part number", "quantity", "spares", "kW", currency]
     rows = []
-    for before, item in zip((None, *items), items, strict=False):
-        cost = _UNPRICED.get(item.price_source) or f"{_PRICE_MARKS.get(item.price_source)}{item.cost:,.0f}"
-        network = "" if before and before.network == item.network else item.network
-        power = f"{item.power_w / 1000:,.1f}" if item.power_w else ""
-        rows.append(
-            [network, item.kind, item.part, item.part_number or "", f"{item.quantity:,}", power, cost]
-        )
-        if spares:
-            rows[-1].insert(5, f"{item.spares:,}" if item.spares else "")
-    quantities = ["quantity", "spares"] if spares else ["quantity"]
-    print_columns(["network", "kind", "part", "part number", *quantities, "kW", currency], rows, text=4)
+    for network, own in groupby(items, lambda item: item.network):
+        rows.append([f"{network}:"] + [""] * (len(header) - 1))
+        rows += map(_item_row, own)
+    optional = ["kind", "kW", "spares", "part number"]
+    if not spares:
+        for row in (header, *rows):
+            del row[_SPARES]
+        optional.remove("spares")
+    print_columns(header, rows, text=3, optional=optional)
+
+
+def _item_row(item: Item) -> list[str]:
+    cost = _UNPRICED.get(item.price_source) or f"{_PRICE_MARKS.get(item.price_source)}{item.cost:,.0f}"
+    power = f"{item.power_w / 1000:,.1f}" if item.power_w else ""
+    spares = f"{item.spares:,}" if item.spares else ""
+    return [f"  {item.part}", item.kind, item.part_number or "", f"{item.quantity:,}", spares, power, cost]
 
 
 def _print(bill: Bill) -> None:
-    print_heading(f"{bill.name}: {counted(bill.gpus, 'GPU')}\n")
-    print_items(bill.items, bill.currency)
-    networks = (*bill.networks.items(), ("total", bill.total))
+    total = bill.total
+    cost = f"{total.cost:,.0f} {bill.currency}, or {total.cost_per_gpu:,.0f} per GPU"
+    is_estimate = total.cost_low < total.cost
+    print_heading(f"{bill.name}: the networks of {counted(bill.gpus, 'GPU')}")
+    fields = [("Cost", cost)]
+    if is_estimate:
+        fields.append(("Range", f"{total.cost_low:,.0f} to {total.cost_high:,.0f}; ~ marks an estimate"))
+    fields.append(("Power", f"{total.power_w / 1000:,.1f} kW, or {total.power_per_gpu_w:,.0f} W per GPU"))
+    print_fields(fields)
+    print_warnings(bill.notes)
+    networks = (*bill.networks.items(), ("total", total))
+    click.echo()
+    rows = []
+    for name, t in networks:
+        figures = t.power_per_gpu_w, t.cost, t.cost_per_gpu, t.spares_cost
+        rows.append([name, f"{t.power_w / 1000:,.1f}", *(f"{figure:,.0f}" for figure in figures)])
+    print_columns(["network", "kW", "W/GPU", bill.currency, "per GPU", "spares"], rows)
     counts = ("links", "cages", "modules", "fibres", "fixed_cables")
     click.echo()
     print_columns(
@@ -76,18 +107,8 @@ def _print(bill: Bill) -> None:
         [[name, *(f"{getattr(t, c):,}" for c in counts), f"{t.modules_per_gpu:.3g}"] for name, t in networks],
     )
     click.echo()
-    rows = []
-    for name, t in networks:
-        figures = t.power_per_gpu_w, t.cost, t.cost_per_gpu, t.spares_cost
-        rows.append([name, f"{t.power_w / 1000:,.1f}", *(f"{figure:,.0f}" for figure in figures)])
-    print_columns(["network", "kW", "W/GPU", bill.currency, "per GPU", "spares"], rows)
-    if bill.total.cost_low < bill.total.cost:
-        click.echo()
-        print_wrapped(
-            f"~ is an estimate. The total may be from {bill.total.cost_low:,.0f} to "
-            f"{bill.total.cost_high:,.0f}."
-        )
-    print_list("Notes", bill.notes)
+    print_items(bill.items, bill.currency)
+    print_routine("Notes", bill.notes)
 
 
 def _money(amount: float | None, is_estimate: bool = False) -> str:
@@ -99,6 +120,9 @@ def _print_check(check: "QuoteCheck") -> None:
     print_heading(f"{check.quote} {verdict} the bill of {check.name}")
     priced = f", for {check.total:,.0f} {check.currency}" if check.total else ""
     print_wrapped(f"{counted(check.lines, 'line')} read{priced}.")
+    if stakes := [f"{amount:,.0f} {kind}" for kind, amount in check.at_stake.items() if amount]:
+        print_wrapped(f"At stake, in {check.currency}: {'; '.join(stakes)}.")
+    print_warnings(check.notes)
     if check.differences:
         click.echo()
         rows = [
@@ -111,10 +135,8 @@ def _print_check(check: "QuoteCheck") -> None:
             ]
             for row in check.differences
         ]
-        print_columns(["", "part", "part number", "needed", "quoted", check.currency], rows, text=3)
-        if stakes := [f"{amount:,.0f} {kind}" for kind, amount in check.at_stake.items() if amount]:
-            click.echo()
-            print_wrapped(f"At stake, in {check.currency}: {'; '.join(stakes)}.")
+        header = ["", "part", "part number", "needed", "quoted", check.currency]
+        print_columns(header, rows, text=3, optional=["part number"])
     explained = (row for row in check.differences if row.reason)
     print_list(
         "Why", (f"{listed(row.places)}: {row.part_number or row.part}: {row.reason}" for row in explained)
@@ -128,4 +150,4 @@ def _print_check(check: "QuoteCheck") -> None:
         ),
     )
     print_list("Not on the bill, and not checked", (f"{row.place}: {row.text}" for row in check.not_checked))
-    print_list("Notes", check.notes)
+    print_routine("Notes", check.notes)

@@ -2,10 +2,20 @@ from typing import Any
 
 import click
 
+from railwright.base.errors import counted
 from railwright.calibrate.result import Calibration
 from railwright.calibrate.site import calibrate_site
 from railwright.cli import job_options, options
-from railwright.cli.output import first_few, print_columns, print_heading, print_list, print_result
+from railwright.cli.output import (
+    first_few,
+    print_columns,
+    print_heading,
+    print_list,
+    print_result,
+    print_routine,
+    print_warnings,
+    print_wrapped,
+)
 from railwright.load import load_fabric
 
 _MOST_RUNS = 12
@@ -31,7 +41,19 @@ def command(fabric: str, logs: tuple[str, ...], node: str | None, as_json: bool,
 
 
 def _print(calibration: Calibration) -> None:
-    print_heading("Constants")
+    print_heading(
+        f"{counted(len(calibration.constants), 'constant')} fitted to {counted(len(calibration.used), 'run')}"
+    )
+    for one in calibration.errors:
+        which = "left out of the fit" if one.is_left_out else "in the fit"
+        errors = f"{one.median_before:.1%} before and {one.median_after:.1%} after"
+        print_wrapped(f"The median error of the {one.kind} {which} is {errors}.", first="  ")
+    print_warnings(
+        calibration.assumptions,
+        *(f"Not fitted: {run.sentence}" for run in calibration.refused),
+        *first_few([f"Not read: {reason}" for reason in calibration.unread], _MOST_RUNS),
+    )
+    print_heading("\nConstants")
     constants = [
         [f"{one.section}/{one.entry}", one.figure, f"{one.built_in:g}", f"{one.value:g}"]
         for one in calibration.constants
@@ -40,11 +62,9 @@ def _print(calibration: Calibration) -> None:
     print_heading("\nError in time")
     rows = []
     for one in calibration.errors:
-        errors = one.median_before, one.median_after, one.worst_before, one.worst_after
+        shares = one.median_before, one.median_after, one.worst_before, one.worst_after
         points = f"{one.kind}, {'left out' if one.is_left_out else 'fitted'}"
-        rows.append([points, f"{one.points:,}", *(f"{error:.1%}" for error in errors)])
+        rows.append([points, f"{one.points:,}", *(f"{error:.1%}" for error in shares)])
     print_columns(["", "points", "median before", "after", "worst before", "after"], rows)
     print_list("Fitted", first_few([run.sentence for run in calibration.used], _MOST_RUNS))
-    print_list("Not fitted", [run.sentence for run in calibration.refused])
-    print_list("Not read", first_few(calibration.unread, _MOST_RUNS))
-    print_list("Assumptions", calibration.assumptions)
+    print_routine("Assumptions", calibration.assumptions)

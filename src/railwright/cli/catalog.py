@@ -4,7 +4,7 @@ import click
 
 from railwright.catalog.user import load_catalog
 from railwright.cli import options
-from railwright.cli.output import print_fields, print_heading, print_json
+from railwright.cli.output import print_fields, print_heading, print_json, print_wrapped
 
 _MARKS = {"unverified": "?", "estimate": "~"}
 
@@ -23,7 +23,13 @@ def command(name: str, own: str | None, as_json: bool) -> None:
     }
     if as_json:
         print_json(found)
-    elif name and name.lower() not in found:
+    elif not name:
+        print_fields([(section, ", ".join(one["name"] for one in own)) for section, own in found.items()])
+        click.echo()
+        print_wrapped(
+            "`railwright catalog NAME` gives a section's figures, or an entry's with their sources."
+        )
+    elif name.lower() not in found:
         for entries in found.values():
             _print_entry(entries[0])
     else:

@@ -4,7 +4,14 @@ from railwright.base.errors import counted
 from railwright.base.sheets import write_sheets
 from railwright.cli import options
 from railwright.cli.bom import print_items
-from railwright.cli.output import print_fields, print_heading, print_list, print_result, print_wrapped
+from railwright.cli.output import (
+    print_fields,
+    print_heading,
+    print_result,
+    print_routine,
+    print_warnings,
+    print_wrapped,
+)
 from railwright.expand.growth import Growth, growth_sheets, plan_growth
 from railwright.expand.work import Step
 from railwright.fabric.store import save_fabric
@@ -51,16 +58,17 @@ def _print(growth: Growth) -> None:
             ("Routes", _routes(growth.steps)),
         ]
     )
-    print_list("Notes", growth.notes)
-    for heading, items in (("Buy", growth.buy), ("Left over", growth.left_over)):
-        if items:
-            print_heading(f"\n{heading}")
-            print_items(items, growth.currency, spares=False)
+    print_warnings(growth.notes)
     print_heading("\nOrder of work")
     for number, step in enumerate(growth.steps, 1):
         print_wrapped(_described(step), first=f"  {number:>2}. ")
     if growth.moves:
         click.echo("  --sheet lists every move, with its racks and ports.")
+    for heading, items in (("Buy", growth.buy), ("Left over", growth.left_over)):
+        if items:
+            print_heading(f"\n{heading}")
+            print_items(items, growth.currency, spares=False)
+    print_routine("Notes", growth.notes)
 
 
 def _routes(steps: tuple[Step, ...]) -> str:

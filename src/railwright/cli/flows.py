@@ -9,7 +9,14 @@ from railwright.base.errors import counted
 from railwright.base.sheets import Sheet, write_sheets
 from railwright.base.units import format_time
 from railwright.cli import job_options, options
-from railwright.cli.output import print_columns, print_fields, print_heading, print_list, print_result
+from railwright.cli.output import (
+    print_columns,
+    print_fields,
+    print_heading,
+    print_result,
+    print_routine,
+    print_warnings,
+)
 from railwright.collectives.traffic import FlowTime, FlowTimes, flow_times
 from railwright.load import load_fabric
 
@@ -56,10 +63,13 @@ def _print(result: FlowTimes) -> None:
         when = ", under the worst hash for each" if result.finish_range_s else ""
         fields.append(("Victims", f"{counted(victims, 'flow')} paused by others' congestion{when}"))
     print_fields(fields)
+    print_warnings(result.assumptions)
     shown = list(result.flows)
     if len(shown) > _SHOWN:
         shown = nlargest(_SHOWN, shown, key=attrgetter("slowdown"))
-    print_heading(f"\nThe {_SHOWN} slowed most; --output writes all" if len(durations) > _SHOWN else "")
+        print_heading(f"\nThe {_SHOWN} slowed most; --output writes all")
+    else:
+        click.echo()
     rows = [
         [
             flow.name or f"{flow.source} to {flow.destination}",
@@ -70,5 +80,5 @@ def _print(result: FlowTimes) -> None:
         ]
         for flow in shown
     ]
-    print_columns(["flow", "limited by", "start", "finish", "slowdown"], rows, text=2)
-    print_list("Assumptions", result.assumptions)
+    print_columns(["flow", "limited by", "start", "finish", "slowdown"], rows, text=2, optional=["start"])
+    print_routine("Assumptions", result.assumptions)

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Sized
 from dataclasses import fields, is_dataclass
 from itertools import groupby
@@ -7,7 +8,16 @@ import click
 
 from railwright.base.errors import counted, quoted
 from railwright.cli import options
-from railwright.cli.output import print_columns, print_heading, print_json, print_list, print_wrapped
+from railwright.cli.output import (
+    cut_to_width,
+    first_few,
+    print_columns,
+    print_heading,
+    print_json,
+    print_list,
+    print_warnings,
+    print_wrapped,
+)
 from railwright.readers.evidence import Inspection, inspect, plain
 from railwright.readers.reading import FORMATS
 
@@ -29,7 +39,9 @@ def command(files: tuple[str, ...], formats: bool, everything: bool, as_json: bo
         if as_json:
             print_json({"formats": [dict(zip(header, row, strict=True)) for row in rows]})
         else:
-            print_columns(["format", "reads", "captured by"], [row[:3] for row in rows], text=3)
+            print_columns(
+                ["format", "reads", "captured by"], [row[:3] for row in rows], text=3, optional=["reads"]
+            )
     elif not files:
         raise click.UsageError("Name a file to inspect, or ask for --formats.")
     elif as_json:
@@ -60,17 +72,30 @@ def _print_data(data: Any, everything: bool) -> None:
             for record in map(plain, records if everything else records[:_RECORDS_SHOWN]):
                 line = f"line {record['line']}: " if isinstance(record, dict) and record.get("line") else ""
                 text = _brief(record).removeprefix("(").removesuffix(")")
-                cut = not everything and len(text) > _LONGEST_RECORD
-                click.echo(f"    {line}{text[:_LONGEST_RECORD] + '...' if cut else text}")
+                if not everything and len(text) > _LONGEST_RECORD:
+                    text = text[:_LONGEST_RECORD] + "..."
+                click.echo(f"    {line}{text}" if everything else cut_to_width(f"    {line}{text}"))
 
 
 def _print(inspection: Inspection, everything: bool) -> None:
+    formats = Counter(reading.format for reading in inspection.readings)
+    read = ", ".join(f"{count:,} x {name}" for name, count in formats.items()) or "nothing"
+    print_heading(f"Read {read}." + ("" if inspection.skipped_lines else " No line was skipped."))
+    warnings = [
+        f"{reading.file}:{line}: {warning}"
+        for reading in inspection.readings
+        for line, warning in reading.warnings
+    ]
+    print_warnings((), *first_few(warnings, None if everything else _RUNS_SHOWN))
+    print_list("Not read", inspection.unread)
+    print_list(f"Skipped {counted(inspection.skipped_lines, 'line')}", _skipped_runs(inspection, everything))
     for reading in inspection.readings:
         host = f", from {reading.host}" if reading.host else ""
-        print_heading(f"{reading.file}:{reading.first_line}-{reading.last_line}: {reading.format}{host}")
+        print_heading(f"\n{reading.file}:{reading.first_line}-{reading.last_line}: {reading.format}{host}")
         _print_data(reading.data, everything)
-        for line, warning in reading.warnings[: None if everything else _RUNS_SHOWN]:
-            print_wrapped(f"line {line}: {warning}", first="  Warning: ")
+
+
+def _skipped_runs(inspection: Inspection, everything: bool) -> list[str]:
     runs = []
     for _, numbered in groupby(
         enumerate(inspection.skipped), lambda p: (p[1].file, p[1].line - p[0], everything and p[0])
@@ -81,7 +106,4 @@ def _print(inspection: Inspection, everything: bool) -> None:
         runs[_RUNS_SHOWN:] = [f"and {len(runs) - _RUNS_SHOWN:,} more; --all lists them"]
     if unlisted := inspection.skipped_lines - len(inspection.skipped):
         runs.append(f"{counted(unlisted, 'line')} of long logs, which are not listed")
-    print_list(f"Skipped {counted(inspection.skipped_lines, 'line')}", runs)
-    print_list("Not read", inspection.unread)
-    if not runs:
-        click.echo("\nNo line was skipped.")
+    return runs

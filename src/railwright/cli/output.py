@@ -43,23 +43,28 @@ def _width() -> int | None:
 
 def print_wrapped(text: str, first: str = "", rest: str = "", *, dim: bool = False) -> None:
     """Print a paragraph, with `first` before its first line and `rest` before the others."""
+    click.secho(_wrapped(text, first, rest), dim=dim or None)
+
+
+def _wrapped(text: str, first: str = "", rest: str = "") -> str:
     if not (width := _width()):
-        click.secho(first + text, dim=dim or None)
-        return
-    rest = rest or " " * len(first)
+        return first + text
+    rest, label = rest or " " * len(first), []
     if 2 * len(rest) > width:  # a wide label gets a line of its own
         if first.strip():
-            click.echo(first.rstrip())
+            label.append(first.rstrip())
         first = rest = " " * 6
     lines = textwrap.wrap(
         text, min(width, _WIDEST), initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )
-    click.secho("\n".join(lines or [first]) + ("\n" if text.endswith("\n") else ""), dim=dim or None)
+    return "\n".join([*label, *(lines or [first])]) + ("\n" if text.endswith("\n") else "")
 
 
 def print_heading(text: str) -> None:
-    """Print a line in bold."""
-    click.secho(text, bold=True)
+    """Print a line in bold, after a blank one if it starts with a newline."""
+    if text.startswith("\n"):
+        click.echo()
+    click.secho(_wrapped(text.removeprefix("\n")), bold=True)
 
 
 def print_fields(fields: Sequence[tuple[str, str]]) -> None:
@@ -101,12 +106,33 @@ def print_routine(heading: str, notes: Iterable[str]) -> None:
             print_wrapped(text, first="  - ", dim=True)
 
 
-def print_columns(header: Sequence[str], rows: Sequence[Sequence[str]], text: int = 1) -> None:
+def cut_to_width(line: str) -> str:
+    """A line, cut to fit a terminal."""
+    width = _width()
+    return line if width is None or len(line) <= width else line[: width - 3] + "..."
+
+
+def print_columns(
+    header: Sequence[str], rows: Sequence[Sequence[str]], text: int = 1, optional: Sequence[str] = ()
+) -> None:
     """Print a table. The first `text` columns are words, and the rest numbers.
 
-    A table that is wider than the terminal is printed in parts, each with the last column of words.
+    A table that is wider than the terminal loses its `optional` columns, in that order. If it is still too
+    wide, it is printed in parts, each with the last column of words.
     """
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    kept, dropped, limit = list(range(len(header))), [], _width() or inf
+    for name in optional:
+        if sum(widths[i] + 2 for i in kept) > limit:
+            kept.remove(header.index(name))
+            dropped.append(name)
+    _print_in_parts([[row[i] for i in kept] for row in (header, *rows)], sum(i < text for i in kept))
+    if dropped:
+        print_wrapped(f"A wider terminal, or a pipe, also shows: {', '.join(dropped)}.", first="  ", dim=True)
+
+
+def _print_in_parts(rows: Sequence[Sequence[str]], text: int) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     key, limit = max(text - 1, 0), _width() or inf
     parts = [list(range(len(widths)))]
     if sum(width + 2 for width in widths) > limit:
@@ -118,6 +144,6 @@ def print_columns(header: Sequence[str], rows: Sequence[Sequence[str]], text: in
     for part in parts:
         if part is not parts[0]:
             click.echo()
-        for number, row in enumerate((header, *rows)):
+        for number, row in enumerate(rows):
             cells = (row[i].ljust(widths[i]) if i < text else row[i].rjust(widths[i]) for i in part)
             click.secho("  " + "  ".join(cells).rstrip(), bold=not number or None)

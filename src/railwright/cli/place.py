@@ -4,8 +4,16 @@ import click
 
 from railwright.base import hostlist
 from railwright.base.errors import counted
+from railwright.base.units import format_time
 from railwright.cli import options
-from railwright.cli.output import print_fields, print_heading, print_list, print_result
+from railwright.cli.output import (
+    print_fields,
+    print_heading,
+    print_list,
+    print_result,
+    print_routine,
+    print_warnings,
+)
 from railwright.place.choose import place_job, reasons_of
 from railwright.place.formats import FORMATS
 from railwright.place.result import Allocation
@@ -73,10 +81,10 @@ def _print_text(allocation: Allocation) -> None:
             ("In rank order", ",".join(map(hostlist.compress, _runs(allocation.hosts)))),
             ("Node type", ", ".join(allocation.node_types)),
             ("Within", ", ".join([*spread, counted(allocation.pods, "pod")])),
-            ("Predicted", f"{allocation.time_s:.4g} s for {allocation.timed}"),
+            ("Predicted", f"{format_time(allocation.time_s)} for {allocation.timed}"),
             ("Gain", f"{gain} the first free hosts, {hostlist.brief(allocation.first_free)}"),
         ]
     )
+    print_warnings(allocation.assumptions, *allocation.warnings)
     print_list("Left out", reasons_of(allocation.excluded))
-    print_list("Warnings", allocation.warnings)
-    print_list("Assumptions", allocation.assumptions)
+    print_routine("Assumptions", allocation.assumptions)

@@ -5,9 +5,16 @@ import click
 
 from railwright.base.errors import counted
 from railwright.base.notes import NoteCode, code_of
-from railwright.base.units import format_time
+from railwright.base.units import format_size, format_time
 from railwright.cli import job_options, options
-from railwright.cli.output import print_columns, print_heading, print_list, print_result, print_wrapped
+from railwright.cli.output import (
+    print_columns,
+    print_heading,
+    print_result,
+    print_routine,
+    print_warnings,
+    print_wrapped,
+)
 from railwright.collectives.predict import predict
 from railwright.collectives.result import Prediction, Row
 from railwright.load import load_fabric
@@ -47,7 +54,10 @@ def command(
 
 
 def _print(prediction: Prediction) -> None:
-    _print_table(prediction)
+    job = f"{counted(prediction.ranks, 'rank')} on {counted(prediction.nodes, 'node')}"
+    print_heading(f"Predicted {prediction.collective}: {job}, {prediction.routing} routing")
+    largest = max(prediction.rows, key=lambda row: row.size_bytes)
+    print_wrapped(_figure(largest, prediction.collective), first=f"At {format_size(largest.size_bytes)}: ")
     if floor_us := prediction.token_floor_us:
         print_wrapped(
             f"{format_time(floor_us / 1e6)} for dispatch and combine in all layers, before any compute. In "
@@ -55,7 +65,10 @@ def _print(prediction: Prediction) -> None:
             first="Floor per token: ",
             rest="  ",
         )
-    _print_limits(prediction)
+    _print_limits(prediction, largest)
+    notes = [*(prediction.accuracy.notes if prediction.accuracy else ()), *prediction.assumptions]
+    print_warnings(notes)
+    _print_table(prediction)
     if prediction.data_paths:
         print_heading("\nData paths (estimates)")
         rows = []
@@ -63,9 +76,19 @@ def _print(prediction: Prediction) -> None:
             figures = f"{path.smallest_time_us:,.1f}", f"{path.largest_busbw_gbs:.1f}"
             rows.append([path.name, *figures, str(path.copies), f"{path.cpu_cores:.0f}"])
         print_columns(["", "smallest (us)", "largest (GB/s)", "copies per end", "cores per host"], rows)
-    if prediction.accuracy:
-        print_list("Accuracy", [prediction.accuracy.text])
-    print_list("Assumptions", prediction.assumptions)
+    print_routine("Assumptions", notes)
+
+
+def _figure(row: Row, collective: str) -> str:
+    """A row's result, in the unit of the tool that measures it."""
+    time = format_time(row.time_us / 1e6)
+    if collective.endswith("_lat"):
+        return time
+    if collective.endswith("_bw"):
+        return f"{8 * row.algbw_gbs:,.1f} Gb/s"
+    if row.time_range_us:
+        time += " (range {} to {})".format(*(format_time(end_us / 1e6) for end_us in row.time_range_us))
+    return f"{row.busbw_gbs:,.1f} GB/s of bus bandwidth, in {time}"
 
 
 def _columns(row: Row, collective: str) -> list[tuple[str, str, str]]:
@@ -98,8 +121,7 @@ def _columns(row: Row, collective: str) -> list[tuple[str, str, str]]:
 
 
 def _print_table(prediction: Prediction) -> None:
-    job = f"{counted(prediction.ranks, 'rank')} on {counted(prediction.nodes, 'node')}"
-    click.echo(f"# Predicted {prediction.collective}: {job}, {prediction.routing} routing\n#")
+    click.echo()
     rows = [
         {column[:2]: column[2] for column in _columns(row, prediction.collective)} for row in prediction.rows
     ]
@@ -108,11 +130,9 @@ def _print_table(prediction: Prediction) -> None:
     widths = [max(map(len, column)) + 2 for column in zip(*lines, strict=True)]
     for number, cells in enumerate(lines):
         click.echo(("#" if number < 2 else " ") + "".join(map(str.rjust, cells, widths)).rstrip())
-    click.echo()
 
 
-def _print_limits(prediction: Prediction) -> None:
-    largest = max(prediction.rows, key=lambda row: row.size_bytes)
+def _print_limits(prediction: Prediction, largest: Row) -> None:
     if largest.bottleneck == prediction.bottleneck:
         is_link = code_of(largest.bottleneck) is NoteCode.LIMITING_LINK
         print_wrapped(prediction.bottleneck, first="Limiting link: " if is_link else "Limit: ", rest="  ")

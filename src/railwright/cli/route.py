@@ -6,7 +6,14 @@ import click
 from railwright.base import hostlist
 from railwright.base.errors import counted, listed
 from railwright.cli import options
-from railwright.cli.output import print_fields, print_heading, print_list, print_result
+from railwright.cli.output import (
+    print_fields,
+    print_heading,
+    print_list,
+    print_result,
+    print_routine,
+    print_warnings,
+)
 from railwright.fabric.conditions import Conditions
 from railwright.fabric.store import save_fabric
 from railwright.load import load_fabric
@@ -45,19 +52,32 @@ def command(
     if output is not None:
         save_fabric(result.fabric, output)
     print_result(result, as_json, _print, output)
-    broken = result.unreachable_pairs or result.broken_lmc_routes or result.credit_loop
-    if broken or result.lost_adapters or result.unknown_pairs:
+    if _problems(result):
         raise click.exceptions.Exit(options.PROBLEMS_FOUND)
 
 
+def _problems(result: Routing) -> list[str]:
+    counts = {
+        "adapters are lost": len(result.lost_adapters),
+        "some pairs of adapters cannot reach each other": result.unreachable_pairs,
+        "routes to further LIDs are broken": result.broken_lmc_routes,
+        "the routes can deadlock": result.credit_loop,
+        "some routes cannot be checked": result.unknown_pairs,
+    }
+    return [problem for problem, count in counts.items() if count]
+
+
 def _print(result: Routing) -> None:
-    print_heading(result.fabric.name)
+    verdict = "; ".join(_problems(result)) or "every pair of adapters is reachable, with no credit loop"
+    print_heading(f"{result.fabric.name}: {verdict}")
     print_fields(list(_fields(result)))
+    print_warnings(result.notes)
     print_list("For example", result.faults)
     print_list("The credit loop: each link waits for the next", result.credit_cycle)
-    print_list("Hottest links", [f"{link.link}: {link.pairs:,}" for link in result.hottest_links])
+    if result.max_link_load > result.mean_link_load:
+        print_list("Hottest links", [f"{link.link}: {link.pairs:,}" for link in result.hottest_links])
     print_list("Single failures that hurt most", map(_weakness, result.weak_points or ()))
-    print_list("Notes", result.notes)
+    print_routine("Notes", result.notes)
 
 
 def _fields(result: Routing) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 import click
 
 from railwright.cli import options
-from railwright.cli.output import print_fields, print_heading, print_list, print_result
+from railwright.cli.output import print_fields, print_heading, print_result, print_routine, print_warnings
 from railwright.fabric.model import Fabric
 from railwright.fabric.store import save_fabric
 from railwright.fabric.summary import Summary, summarize
@@ -33,6 +33,7 @@ def _print(summary: Summary) -> None:
     if others := other_fields(summary):
         click.echo()
         print_fields(others)
-    print_list("It cannot be racked and cabled", [summary.obstacle] if summary.obstacle else [])
-    print_list("How the counts are derived", summary.rules)
-    print_list("Notes", summary.notes)
+    obstacles = [f"It cannot be racked and cabled. {summary.obstacle}"] if summary.obstacle else []
+    print_warnings(summary.notes, *obstacles)
+    print_routine("How the counts are derived", summary.rules)
+    print_routine("Notes", summary.notes)

@@ -2,7 +2,14 @@ import click
 
 from railwright.base.units import format_length, format_rate
 from railwright.cli import options
-from railwright.cli.output import print_columns, print_heading, print_list, print_result, print_wrapped
+from railwright.cli.output import (
+    print_columns,
+    print_heading,
+    print_result,
+    print_routine,
+    print_warnings,
+    print_wrapped,
+)
 from railwright.fabric.conditions import Conditions
 from railwright.load import load_fabric
 from railwright.routing.trace import Trace, trace
@@ -29,12 +36,15 @@ def command(
 
 def _print(result: Trace) -> None:
     print_heading(f"{result.source} to {result.destination}")
+    print_wrapped(result.fault or "Delivered.")
+    print_warnings(result.notes)
     rows = []
     for hop in result.hops:
         rate = format_rate(hop.rate_gbps) if hop.rate_gbps else "?"
         cable = format_length(hop.length_m) if hop.length_m else ""
         rows.append([hop.leaves, hop.arrives, hop.network, rate, cable, str(len(hop.equal_cost_ports) or "")])
     if rows:
-        print_columns(["from", "to", "network", "rate", "cable", "equal-cost ports"], rows, text=3)
-    print_wrapped(result.fault or "Delivered.")
-    print_list("Notes", result.notes)
+        click.echo()
+        header = ["from", "to", "network", "rate", "cable", "equal-cost ports"]
+        print_columns(header, rows, text=3, optional=["network"])
+    print_routine("Notes", result.notes)

@@ -6,13 +6,21 @@ import click
 from railwright.base.errors import counted
 from railwright.base.units import format_count, format_time
 from railwright.cli import job_options, options
-from railwright.cli.output import print_columns, print_fields, print_heading, print_list, print_result
+from railwright.cli.output import (
+    print_columns,
+    print_fields,
+    print_heading,
+    print_result,
+    print_routine,
+    print_warnings,
+)
 from railwright.load import load_fabric
 from railwright.training.result import Training, Variant
 from railwright.training.train import train
 from railwright.training.wording import breakdown_rows, layout_words
 
 _SHOWN = 10
+_TOO_LARGE = "The job does not fit in GPU memory, so it would not run. --search finds layouts that fit."
 
 
 @click.command("train")
@@ -41,34 +49,37 @@ def command(fabric: str, node: str | None, scale: bool, weak_scale: bool, as_jso
 
 
 def _print(result: Training) -> None:
-    if result.layouts:
-        print_heading("The quickest layouts that fit")
-        _print_variants(result.layouts[:_SHOWN], by_size=False)
-        click.echo()
-    _print_step(result)
-    if result.scale:
-        print_heading("\nScaling")
-        _print_variants(result.scale, by_size=True)
-    print_list("Accuracy", [result.accuracy.text])
-    print_list("Assumptions", result.assumptions)
-
-
-def _print_step(result: Training) -> None:
     size = f"{format_count(result.parameters)} parameters"
     if result.active_parameters < result.parameters:
         size += f", {format_count(result.active_parameters)} active"
     print_heading(f"{result.model} ({size}) on {counted(result.gpus, 'GPU')}, {result.routing} routing")
     print_fields([*_step_fields(result), *_run_fields(result)])
+    baseline = f"The baseline of scaling efficiency is {result.baseline}."
+    notes = [*result.accuracy.notes, baseline, *result.assumptions]
+    print_warnings(notes, *([] if result.fits_in_memory else [_TOO_LARGE]))
+    if result.layouts:
+        print_heading("\nThe quickest layouts that fit")
+        _print_variants(result.layouts[:_SHOWN], by_size=False)
+    if result.scale:
+        print_heading("\nScaling")
+        _print_variants(result.scale, by_size=True)
+    _print_breakdown(result)
+    print_routine("Assumptions", notes)
+
+
+def _print_breakdown(result: Training) -> None:
     print_heading("\nThe step")
     rows = [row[:-1] for row in breakdown_rows(result)]  # the limits are too wide for a column
     print_columns(["", "seconds", "share", "hidden", "GB sent per GPU"], rows)
-    if by_impact := sorted(result.communication, key=lambda kind: -kind.exposed_s):
+    kinds: dict[str, list[str]] = {}
+    for one in sorted(result.communication, key=lambda kind: -kind.exposed_s):
+        kinds.setdefault(one.bottleneck, []).append(one.kind)
+    if kinds:
         print_heading("\nLimiting links, largest impact first")
-        print_fields([(kind.kind, kind.bottleneck) for kind in by_impact])
+        print_fields([(", ".join(names), bottleneck) for bottleneck, names in kinds.items()])
 
 
 def _step_fields(result: Training) -> Iterator[tuple[str, str]]:
-    yield "Layout", layout_words(result.layout)
     low, high = map(format_time, result.step_time_range_s)
     yield "Step time", f"{format_time(result.step_time_s)} (range {low} to {high})"
     yield "Throughput", f"{result.tokens_per_s:,.0f} tokens/s, {result.tflops_per_gpu:,.0f} TFLOPS per GPU"
@@ -76,7 +87,7 @@ def _step_fields(result: Training) -> Iterator[tuple[str, str]]:
         f"GPU utilisation {result.gpu_utilization:.1%} x scaling efficiency {result.scaling_efficiency:.1%}"
     )
     yield "MFU", f"{result.mfu:.1%}: {factors}"
-    yield "Baseline", result.baseline
+    yield "Layout", layout_words(result.layout)
     memory, alarm = result.memory, "" if result.fits_in_memory else "DOES NOT FIT: "
     held = (
         f"weights {memory.weights_gib:,.1f}, gradients {memory.gradients_gib:,.1f}, "
@@ -110,4 +121,6 @@ def _print_variants(variants: Sequence[Variant], by_size: bool) -> None:
             name += f", recompute {one.layout.recompute}"
         figures = f"{one.step_time_s:,.2f}", f"{one.mfu:.1%}", f"{one.scaling_efficiency:.1%}", f"{speed:.1%}"
         rows.append([name, *figures, f"{one.memory_gib:,.0f}{'' if one.fits_in_memory else ' too much'}"])
-    print_columns(["", "step (s)", "MFU", "scaling", "of the first", "GiB"], rows)
+    print_columns(
+        ["", "step (s)", "MFU", "scaling", "of the first", "GiB"], rows, optional=["scaling", "MFU"]
+    )

@@ -1,14 +1,23 @@
+from functools import partial
 from typing import Any
 
 import click
 
+from railwright.base.notes import reworded
 from railwright.base.outputs import write_files
 from railwright.cli import options
-from railwright.cli.output import print_fields, print_heading, print_list, print_result, print_wrapped
+from railwright.cli.output import (
+    print_fields,
+    print_heading,
+    print_list,
+    print_result,
+    print_routine,
+    print_warnings,
+    print_wrapped,
+)
 from railwright.tune.recommend import recommend_settings
 from railwright.tune.result import Comparison, Recommendation, printable
 
-_HEADINGS = {"set": "Set", "ask": "Only your site can tell", "leave": "Leave unset"}
 _TRANSPORTS = {"infiniband": "InfiniBand", "roce": "RoCE", None: "transport unknown"}
 
 
@@ -19,11 +28,14 @@ _TRANSPORTS = {"infiniband": "InfiniBand", "roce": "RoCE", None: "transport unkn
 @click.option("--evidence", multiple=True, metavar="PATH", help="Hosts' saved output, settings or NCCL logs.")
 @click.option("--nccl-version", metavar="V", help="Such as 2.21.5. By default the logs', or a recent one.")
 @click.option("--vm", is_flag=True, help="The hosts are virtual machines.")
+@click.option("--all", "in_full", is_flag=True, help="Also say why each other variable is left unset.")
 @options.output("-o", "--output", help="Write an nccl.conf, with the reasons as comments.")
 @options.output("--topology", metavar="FILE.xml", help="Write NCCL's topology file for a VM.")
 @options.catalog
 @options.as_json
-def command(fabric: str, output: str | None, topology: str | None, as_json: bool, **given: Any) -> None:
+def command(
+    fabric: str, output: str | None, topology: str | None, in_full: bool, as_json: bool, **given: Any
+) -> None:
     """Recommend NCCL settings for FABRIC, with a reason for each. Nothing is applied.
 
     Hosts' saved output in FABRIC is also used as evidence.
@@ -32,10 +44,10 @@ def command(fabric: str, output: str | None, topology: str | None, as_json: bool
     texts = ((output, result.conf), (topology, result.topology.xml or ""))
     files = {path: text.encode() for path, text in texts if path is not None}
     write_files(files)
-    print_result(result, as_json, _print, *files)
+    print_result(result, as_json, partial(_print, in_full=in_full), *files)
 
 
-def _print(result: Recommendation) -> None:
+def _print(result: Recommendation, in_full: bool) -> None:
     layout = "wiring unknown" if result.layout == "unknown" else result.layout
     backend = [_TRANSPORTS[result.transport], layout]
     if result.planes > 1:
@@ -51,24 +63,34 @@ def _print(result: Recommendation) -> None:
             ("NCCL", result.nccl_version or "assumed to be recent"),
         ]
     )
-    for action, heading in _HEADINGS.items():
-        print_heading(f"\n{heading}")
-        for advice in (advice for advice in result.settings if advice.action == action):
-            if action == "leave":
-                print_wrapped(printable(f"{advice.name}: {advice.reason}"), first="  - ")
-                continue
-            confirm = "   (confirm first)" if action == "ask" else ""
-            click.echo(f"  {advice.name}" + ("" if advice.value is None else f"={advice.value}{confirm}"))
-            print_wrapped(printable(advice.reason), first="      ")
-    if result.current:
-        print_heading("\nCurrent against recommended")
-        print_fields([(row.verdict.replace("-", " "), printable(_compared(row))) for row in result.current])
-    print_list("When launching", map(printable, result.launch))
-    print_list("The topology file assumes", map(printable, result.topology.assumptions))
-    print_list("Notes", map(printable, result.notes))
+    notes = [reworded(note, printable(note)) for note in result.notes]
+    print_warnings(notes)
+    _print_advice("Set", result, "set")
     print_heading("\nIn a shell or a job script")
     for line in result.exports:
         click.echo(f"  {line}")
+    if result.current:
+        print_heading("\nCurrent against recommended")
+        print_fields([(row.verdict.replace("-", " "), printable(_compared(row))) for row in result.current])
+    _print_advice("Only your site can tell", result, "ask")
+    print_list("When launching", map(printable, result.launch))
+    unset = [advice for advice in result.settings if advice.action == "leave"]
+    if in_full:
+        print_list("Leave unset", (printable(f"{advice.name}: {advice.reason}") for advice in unset))
+    elif unset:
+        print_heading("\nLeave unset")
+        print_wrapped(f"{', '.join(advice.name for advice in unset)}. --all says why.", first="  ")
+    print_routine("The topology file assumes", map(printable, result.topology.assumptions))
+    print_routine("Notes", notes)
+
+
+def _print_advice(heading: str, result: Recommendation, action: str) -> None:
+    if settings := [advice for advice in result.settings if advice.action == action]:
+        print_heading(f"\n{heading}")
+    confirm = "   (confirm first)" if action == "ask" else ""
+    for advice in settings:
+        click.echo(f"  {advice.name}" + ("" if advice.value is None else f"={advice.value}{confirm}"))
+        print_wrapped(printable(advice.reason), first="      ")
 
 
 def _compared(row: Comparison) -> str:

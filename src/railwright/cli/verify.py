@@ -7,10 +7,11 @@ import click
 from railwright.base.errors import counted
 from railwright.base.sheets import write_sheets
 from railwright.cli import options
-from railwright.cli.output import print_heading, print_list, print_result, print_wrapped
+from railwright.cli.output import print_heading, print_result, print_routine, print_warnings, print_wrapped
 from railwright.verify.verify import Verification, punch_list_sheets, tally, verify_cabling
 
-_SHOWN = 20
+_SHOWN, _SHOWN_IN_DOUBT = 20, 3  # repairs under each heading
+_OTHER_PLAN = "So few match that this may be another fabric's plan, or a part-built one."
 _HEADINGS = {
     "not-found": "Not found",
     "no-link": "No link",
@@ -48,18 +49,16 @@ def _print(result: Verification) -> None:
     nothing = "Nothing that was checked needs repair." if result.unverified else "Nothing to repair."
     verdict = f"{counted(len(result.repairs), 'repair')}: {kinds}." if kinds else nothing
     print_wrapped(f"{tally(result)} {verdict}")
-    if 2 * result.matched < result.planned - len(result.unverified) and all(
-        one.impact != "harmless" for one in result.repairs[:1]
-    ):
-        print_wrapped(
-            "So few match that this may be another fabric's plan, or a part-built one. See the notes first."
-        )
+    few_match = 2 * result.matched < result.planned - len(result.unverified)
+    is_doubtful = few_match and all(one.impact != "harmless" for one in result.repairs[:1])
+    print_warnings(result.notes, *([_OTHER_PLAN] if is_doubtful else []))
+    shown = _SHOWN_IN_DOUBT if is_doubtful else _SHOWN
     for impact, group in groupby(result.repairs, lambda repair: repair.impact):
         print_heading(f"\n{_HEADINGS[impact]}")
         repairs = list(group)
-        for repair in repairs[:_SHOWN]:
+        for repair in repairs[:shown]:
             places = "; ".join(filter(None, repair.places[: 1 if impact == "not-found" else None]))
             print_wrapped(repair.instruction + (f" [{places}]" if places else ""), first="  - ")
-        if len(repairs) > _SHOWN:
-            click.echo(f"  ... and {len(repairs) - _SHOWN:,} more. -o writes them all.")
-    print_list("Notes", result.notes)
+        if len(repairs) > shown:
+            click.echo(f"  ... and {len(repairs) - shown:,} more. -o writes them all.")
+    print_routine("Notes", result.notes)

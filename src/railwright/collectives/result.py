@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from railwright.base.notes import warning
 from railwright.base.result import Result
 
 
@@ -33,10 +34,15 @@ class Accuracy:
     not_measured: tuple[str, ...] = ()  # what this case has and no measured run has, so it may fall outside
 
     @property
-    def text(self) -> str:
+    def notes(self) -> list[str]:
+        """The basis, and a warning of what no measurement covers."""
         if not self.not_measured:
-            return self.basis
-        return f"{self.basis} No measurement covers {'; '.join(self.not_measured)}."
+            return [self.basis]
+        return [self.basis, warning(f"No measurement covers {'; '.join(self.not_measured)}.")]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.notes)
 
 
 @dataclass(frozen=True)
