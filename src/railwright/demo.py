@@ -25,7 +25,6 @@ from railwright.load import load_fabric
 from railwright.report.report import write_report
 from railwright.training.result import Training
 from railwright.training.train import train
-from railwright.verify.repairs import Repair
 from railwright.verify.verify import Verification, verify_cabling
 
 _CHECKSUMS = ".railwright-demo.sha256"  # of the files that the last demo in a folder wrote
@@ -55,11 +54,7 @@ class Story:
     diagnosis_after_repair: Diagnosis  # of the cluster with its half-width link repaired, and nothing else
     training_after_repair: Training
     report: str
-
-    @property
-    def cable(self) -> Repair:
-        """The repair of the slow link, with the racks of its two ends."""
-        return next(repair for repair in self.verification.repairs if repair.impact == "slow")
+    fabric: Fabric  # as designed
 
 
 def run_demo(folder: PathLike) -> Story:
@@ -98,6 +93,7 @@ def run_demo(folder: PathLike) -> Story:
         diagnosis_after_repair=diagnose(repaired, fabric=plan, job=job),
         training_after_repair=_training_on(repaired, job),
         report=str(report),
+        fabric=plan,
     )
 
 

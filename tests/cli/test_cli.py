@@ -82,7 +82,7 @@ def test_the_demo_finds_the_slow_cable_and_its_commands_run(cli, tmp_path):
     assert after == pytest.approx(planned, rel=0.002)
 
     text = cli("demo", "-o", tmp_path / "a b").stdout
-    assert "gpu071 mlx5_5:1, in rack r02-02 U17" in text
+    assert "r02-02 U17 (gpu071 mlx5_5:1); r02-09 U45 (leaf020:7)" in text
     assert len(text.splitlines()) <= 40
     *checks, sweep = map(shlex.split, re.findall(r"\$ railwright (.*)", text))
     assert [cli(*words).exit_code for words in checks] == [1, 1, 1, 0]

@@ -6,6 +6,7 @@ import click
 from railwright.base.errors import counted
 from railwright.base.result import Result
 from railwright.cli import options
+from railwright.cli.diagnosis import print_answer
 from railwright.cli.output import print_fields, print_heading, print_json, print_wrapped
 from railwright.demo import Story, run_demo
 from railwright.doctor import wording
@@ -27,9 +28,8 @@ def command(folder: str, as_json: bool) -> None:
     """Find the cable that slows a job on a generated cluster, repair it, and write the report."""
     story = run_demo(folder)
     if as_json:
-        print_json(
-            {key: part.to_dict() if isinstance(part, Result) else part for key, part in vars(story).items()}
-        )
+        parts = {key: part for key, part in vars(story).items() if key != "fabric"}
+        print_json({key: part.to_dict() if isinstance(part, Result) else part for key, part in parts.items()})
         return
     spec, job, evidence, repaired, sweep = (
         shlex.quote(str(Path(folder, name)))
@@ -42,7 +42,7 @@ def command(folder: str, as_json: bool) -> None:
 
     print_heading("\n2. The doctor reads a dump of the fabric and the job's log")
     _print_commands(f"doctor {evidence} --fabric {spec} --job {job}")
-    _print_cause(story)
+    print_answer(story.diagnosis, story.fabric, indent="  ")
 
     print_heading("\n3. That cable is repaired, and the doctor reads a new dump")
     _print_commands(f"doctor {repaired} --fabric {spec} --job {job}")
@@ -70,19 +70,6 @@ def _print_symptom(story: Story) -> None:
             ("Job", f"{planned.model} with FSDP on {counted(planned.gpus, 'GPU')}"),
             ("As designed", _step_words(planned)),
             ("Today", _step_words(story.training_before_repair)),
-        ]
-    )
-
-
-def _print_cause(story: Story) -> None:
-    finding, cable = story.diagnosis.findings[0], story.cable
-    ends = [f"{port}, in rack {place}" for port, place in zip(cable.ports, cable.places, strict=True)]
-    print_fields(
-        [
-            ("What", finding.summary),
-            *zip(("From", "To"), ends, strict=True),
-            ("Impact", f"{wording.cost_words(finding)} for each step of the whole job"),
-            ("Fix", finding.fix),
         ]
     )
 

@@ -87,6 +87,6 @@ def command(
     if as_json:
         print_json(diagnosis.to_dict())
     else:
-        print_diagnosis(diagnosis, in_full=in_full)
+        print_diagnosis(diagnosis, loaded, in_full=in_full)
     if not diagnosis.passed:
         raise click.exceptions.Exit(options.PROBLEMS_FOUND)

@@ -28,16 +28,24 @@ _WIDEST_WHERE = 100  # characters
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 
 
+def first_to_act_on(diagnosis: Diagnosis) -> int | None:
+    """The position of the most harmful finding that calls for action, or else of the first alarm."""
+    alarms = {index: one for index, one in enumerate(diagnosis.findings) if one.is_alarm}
+    urgent = (index for index, one in alarms.items() if one.recommended.action != "leave")
+    return next(urgent, next(iter(alarms), None))
+
+
 def answer_lines(diagnosis: Diagnosis) -> dict[str, str]:
-    """What is wrong, where, and what to do. They are of the most harmful finding that calls for action."""
-    alarms = [one for one in diagnosis.findings if one.is_alarm]
-    if not alarms:
+    """What is wrong, where, and what to do. They are of the first finding to act on."""
+    if (index := first_to_act_on(diagnosis)) is None:
         where = hostlist.brief(diagnosis.hosts) or "the evidence given"
         leads = (where_words(one) for one in diagnosis.findings if one.fix == diagnosis.next_test)
         where = next(leads, f"Nothing {'new ' if silenced_lines(diagnosis) else ''}was found in {where}.")
         return {"What": diagnosis.conclusion, "Where": where, "Do": diagnosis.next_test or "Nothing."}
-    first = next((one for one in alarms if one.recommended.action != "leave"), alarms[0])
+    first = diagnosis.findings[index]
     impact = "" if first.slowdown is None else f" Impact: {cost_words(first)}."
+    if first.has_no_impact:
+        impact = " It costs this job nothing."
     return {
         "What": first.summary + impact,
         "Where": where_words(first),
@@ -66,6 +74,8 @@ def _adds_ranks(finding: Finding) -> bool:
 
 def _first_advice(diagnosis: Diagnosis, finding: Finding) -> str:
     advice = advice_words(diagnosis, finding)
+    if finding.suspects and finding.recommended.action in ("drain", "disable-port"):
+        advice += f" {_SENTENCE_END.split(finding.fix)[0]}"  # the repair of a physical cause
     others = hostlist.brief(list(set(diagnosis.drain) - set(finding.recommended.hosts)))
     return f"{advice} For other findings, drain {others}." if others else advice
 
@@ -235,19 +245,23 @@ def _measurement_words(one: Measurement) -> str:
 
     where = f" on {hostlist.brief(one.hosts)}" if any(one.hosts) else ""
     size = f" at {format_size(one.size_bytes)}" if one.size_bytes else ""
-    words = f"{one.test}{where}: {figure(one.measured)}{size}"
+    words = f"{_test_words(one.test)}{where}: {figure(one.measured)}{size}"
     if not one.expected:
         return f"{words}, with no expected figure. {one.basis}"
     return f"{words}, where {one.basis} gives {figure(one.expected)} ({one.share:.0%}, {one.outcome})."
 
 
+def _test_words(test: str) -> str:
+    """A test at the start of a sentence. A tool's name keeps its case."""
+    return test[0].upper() + test[1:] if " " in test else test
+
+
 def shortfall_words(shortfall: Shortfall) -> str:
     """How slow a run was, and how much of that the findings explain."""
-    test = shortfall.test[0].upper() + shortfall.test[1:] if " " in shortfall.test else shortfall.test
     words = (
-        f"{test} ({shortfall.evidence.file}) takes {format_time(shortfall.measured_s)}, "
-        f"{shortfall.percent:,.0f}% more than the {shortfall.expected_from}'s "
-        f"{format_time(shortfall.expected_s)}. "
+        f"{_test_words(shortfall.test)} ({shortfall.evidence.file}) takes "
+        f"{format_time(shortfall.measured_s)}, {shortfall.percent:,.0f}% more than the "
+        f"{shortfall.expected_from}'s {format_time(shortfall.expected_s)}. "
         f"The findings explain {shortfall.explained_percent:,.0f} of those {shortfall.percent:,.0f} points."
     )
     shares = [f"{share.percent:,.0f} for finding {share.finding + 1}" for share in shortfall.shares[:4]]

@@ -9,7 +9,7 @@ import numpy as np
 
 from railwright.base.errors import RailwrightError
 from railwright.doctor.effects import WrongLeaf
-from railwright.doctor.result import Finding, Place
+from railwright.doctor.result import Diagnosis, Finding, Place
 from railwright.doctor.workings import FaultyPort
 from railwright.fabric.lookup import find_port, split_port
 from railwright.fabric.model import Fabric
@@ -167,7 +167,7 @@ class Places:
         pieces: list[str | Link] = []
         for spot in spots[:most]:
             pieces += [", ", self.on_map(spot)]
-            if rack := self._on_floor(spot):
+            if rack := self.on_floor(spot):
                 pieces += [" (", rack, ")"]
         if len(spots) > most:
             pieces.append(f", and {len(spots) - most:,} more")
@@ -185,7 +185,7 @@ class Places:
             return spot.text
         return view_link(spot.text, "map", name) if "map" in self.viewers else spot.text
 
-    def _on_floor(self, spot: Spot) -> str | Link:
+    def on_floor(self, spot: Spot) -> str | Link:
         fabric, device = self.fabric, spot.device
         if device is None and spot.host is not None:
             device = next(iter(np.flatnonzero(fabric.devices.host == spot.host).tolist()), None)
@@ -194,3 +194,14 @@ class Places:
             return spot.place
         text = f"{fabric.racks.name[fabric.boxes.rack[box]]} U{fabric.boxes.unit[box]}"
         return view_link(text, "floor", fabric.boxes.name[box]) if "floor" in self.viewers else text
+
+
+def racks_of(plan: Fabric, diagnosis: Diagnosis, index: int, most: int) -> str:
+    """The racks and units that a plan gives for a finding's first places. Empty if it has none of them."""
+    places, ports = Places(plan, plan, None), diagnosis.workings.ports
+    spots = places.of_finding(diagnosis.findings[index], ports[index] if ports else ())
+    names = defaultdict(list)
+    for spot in spots[:most]:
+        if rack := places.on_floor(spot):
+            names[rack].append(spot.text)
+    return "; ".join(f"{rack} ({', '.join(own)})" for rack, own in names.items())
