@@ -221,7 +221,7 @@ def test_the_terminal_the_report_and_the_metrics_agree(cli, tmp_path):
     assert output.splitlines()[:3] == [
         "What:  A link runs at 50 Gb/s, and should run at 200 Gb/s.",
         "Where: n2 mlx5_3:1 to l0-3:2",
-        "Do:    Drain n2.",
+        "Do:    Drain n2. Reseat the cable at both ends and reset the port.",
     ]
     for command in ("scontrol update NodeName=n2 State=DRAIN Reason=link-degraded", "kubectl uncordon n2"):
         assert command in output
