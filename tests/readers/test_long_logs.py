@@ -17,13 +17,15 @@ import railwright as rw
 from railwright.base import files, progress
 from railwright.base.files import decode_output
 from railwright.cli.main import main
-from railwright.readers import gather
+from railwright.readers import gather, plans
 from railwright.readers.errors.signature import all_signatures, without_digits
 from railwright.readers.evidence import plain
-from railwright.readers.logs import markers, selection, sieve
+from railwright.readers.logs import markers, selection, sieve, tables
 from railwright.readers.logs.scan import kinds_of_lines
 from railwright.readers.reading import read
 from railwright.records.errors import ErrorLines
+from railwright.records.kernel_log import KernelLog
+from railwright.records.nccl_tests import NcclTests
 
 FAILED_SEND = (
     "gpu007:4121:4188 [0] transport/net_ib.cc:2453 NCCL WARN NET/IB: Got completion from peer "
@@ -47,6 +49,7 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(files, "_BLOCK_BYTES", 1500)
     monkeypatch.setattr(gather, "LONG_BYTES", 2**14)
     monkeypatch.setattr(sieve, "LINES_BEFORE", 40)
+    monkeypatch.setattr(tables, "LINES_BEFORE", 40)
 
 
 def chatter(rng, count):
@@ -75,7 +78,7 @@ def assert_same(content):
 
 def samples():
     shared = Path(os.environ.get("RAILWRIGHT_SHARED", "/nonexistent"))
-    folders = [FIXTURES / name for name in ("jobs", "bench", "hosts", "ports")]
+    folders = [FIXTURES]
     folders += [shared / "captures" / name for name in ("nccl-log", "nccl-tests", "perftest")]
     folders += [
         shared / "cases" / name for name in ("pastes", "samples/kernel-log", "samples/fabricmanager-log")
@@ -89,6 +92,122 @@ def test_a_sample_buried_in_chatter_reads_as_it_does_whole(path):
     rng = random.Random(path.name)
     before, after = chatter(rng, rng.randint(450, 550)), chatter(rng, 100)
     assert_same(before.encode() + files.read_bytes(path) + f"\n{after}".encode())
+
+
+# A line of each format that no fixture shows.
+SIGNED_LINES = """
+infiniband_switch_port_symbol_error_total{guid="0x1",port="1"} 0
+symbol_error_counter{port_guid="0x1",port_num="1"} 0
+[{"port_guid": "0x1"}]
+Switch 8 "S-0000000000001000" # "leaf1" base port 0 lid 1 lmc 0
+SW 1 1 0x0000000000001000 4x HDR - CA 2 1 0x0000000000001011 ( 'leaf1' - 'gpu01 mlx5_0' )
+1 1[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 2 1[  ] "gpu01 mlx5_0" ( )
+Switch : 0x0000000000001000 ports 8 "leaf1" base port 0 lid 1 lmc 0
+{ CA Ports:01 SystemGUID:0000000000001010
+START_NODES
+"leaf1", Mellanox, 0x0000000000001000, LID 1
+Unicast lids [0x0-0x2] of switch Lid 1 guid 0x0000000000001000 (leaf1):
+Unicast lids [0-2] of switch Lid 1 guid 0x0000000000001000 ('leaf1'):
+dump_ucast_routes: Switch 0x0000000000001000
+{"Ethernet0": {"UC0": {}}}
+[{"ifname":"mlx5_0","port":1}]
+{"version": "2.4", "entries": []}
+Not all ranks joining collective, sequence number: 70
+Communicators... (0.00s)
+{"traceEvents": []}
+HOSTNAMES STATE
+{"apiVersion": "v1"}
+NAME    READY   STATUS
+NAME    STATUS   ROLES    AGE
+"""
+# Plans and name maps are not sought deep inside a log, and the others' whole output follows a prompt.
+UNMARKED = {"node-name-map", *(format.name for format in plans.FORMATS)}
+AFTER_A_PROMPT = {"ulimit -l", "systemd-detect-virt --vm", "sudo setpci -s ADDRESS ECAP_ACS+6.w"}
+
+
+def test_every_format_has_a_marker_on_the_line_of_its_signature():
+    text = SIGNED_LINES + "\n".join(path.read_text() for path in FIXTURES.rglob("*") if path.is_file())
+    lines = text.split("\n")
+    marked = [row for row, kind in enumerate(kinds_of_lines(text)) if kind & markers.TABLE]
+    text = "\n".join(line for row in marked for line in lines[row : row + 2])
+    assert not [
+        format.command
+        for format in markers._OTHER_FORMATS
+        if format.name not in UNMARKED and format.command not in AFTER_A_PROMPT
+        if not format.signature.search(text)
+    ]
+
+
+XID = "[5000.5] NVRM: Xid (PCI:0000:18:00): 79, pid=1, GPU has fallen off the bus.\n"
+HEADINGS = {
+    "clush -b": "---------------\ngpu0{}\n---------------\n",
+    "root": "root@gpu0{}:/var/log# cat job.log\n",
+    "zsh": "admin@gpu0{} logs % cat job.log\n",
+    "ssh": "$ ssh gpu0{} cat job.log\n",
+}
+
+
+@pytest.mark.parametrize("stamp", ["", "2026-03-02T09:00:00Z "])
+@pytest.mark.parametrize("heading", HEADINGS)
+def test_each_host_under_a_prompt_or_a_banner_keeps_its_own_errors(heading, stamp):
+    errors = [FAILED_SEND.partition("[0] ")[2] + XID * (host == 2) for host in range(4)]
+    text = "".join(HEADINGS[heading].format(n) + buried(own, 500).decode() for n, own in enumerate(errors))
+    excerpt = assert_same("".join(stamp + line for line in text.splitlines(keepends=True)).encode())
+    assert [error.host for error in errors_in(excerpt)] == ["gpu00", "gpu01", "gpu02", "gpu03"]
+    assert [one.host for one in read(excerpt).of(KernelLog)] == ["gpu02"]
+
+
+def test_hosts_are_told_apart_past_the_limit_of_kept_lines(monkeypatch):
+    monkeypatch.setattr(sieve, "LARGEST_LOG_TABLES_BYTES", 10)
+    parts = (HEADINGS["clush -b"].format(n).encode() + buried(XID * (n == 2), 500) for n in range(4))
+    excerpt = sieved(b"".join(parts))
+    assert excerpt.unread
+    assert [one.host for one in read(excerpt).of(KernelLog)] == ["gpu02"]
+
+
+def test_output_that_only_its_command_identifies_is_read():
+    assert [one.format for one in read(assert_same(buried("$ ulimit -l\n64\n$ job\n"))).found] == ["ulimit"]
+
+
+@pytest.mark.parametrize("before", ["", chatter(random.Random(0), 500) + "$ pdsh -a dmesg\n"], ids=len)
+def test_each_hosts_kernel_log_keeps_its_end(before):
+    lines = [XID if n == 500 else f"[{4500 + n}.5] audit: type=1400\n" for n in range(1000)]
+    excerpt = assert_same((before + "".join(f"gpu0{n}: {one}" for n in range(3) for one in lines)).encode())
+    assert [one.data.end.seconds for one in read(excerpt).of(KernelLog)] == [5499.5] * 3
+
+
+NCCL_TESTS = "#  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong\n"
+LONG_TABLES = {  # a heading, and a row that holds no marker
+    "nccl-tests": (NCCL_TESTS, "  1024  256  float  avg  -1  {}.1  2.01  3.02  0  50.1  2.01  3.02  0\n"),
+    "perftest": (
+        "RDMA_Write BW Test\n #bytes  #iterations  BW peak[Gb/sec]  BW average[Gb/sec]  MsgRate[Mpps]\n",
+        " 65536  {}  0.00  390.12  0.74\n",
+    ),
+    "ethtool": ("NIC statistics:\n", "     rx{}_packets: 7\n"),
+    "ibroute": ("Unicast lids [0x0-0xfff] of switch Lid 2 guid 0x1000 (leaf1):\n", "0x{:04x} 007\n"),
+}
+
+
+@pytest.mark.parametrize("table", LONG_TABLES)
+def test_a_long_table_is_read_to_its_end(table):
+    heading, row = LONG_TABLES[table]
+    excerpt = assert_same(buried(heading + "".join(map(row.format, range(1, 2501))), 4000))
+    assert read(excerpt).found[0].last_line > 6500
+    assert len(excerpt.numbers) < 6000
+
+
+def test_a_table_is_read_each_time_that_it_comes():
+    parts = (
+        f"NIC statistics:\n     rx_discards_phy: {n}\n{chatter(random.Random(n), 1100)}" for n in range(7)
+    )
+    assert read(assert_same(buried("".join(parts)))).found[0].last_line > 1500 + 6 * 1100
+
+
+def test_rows_that_nccl_interrupts_are_all_read():
+    calls = "gpu01:71:80 [0] NCCL INFO AllReduce: opCount 1 count 256\n" * 9
+    pieces = ("  1024   256   float   sum   -1", "   50.1   2.01   3.02   0", "   50.1   2.01   3.02   0\n")
+    excerpt = assert_same(buried(NCCL_TESTS + calls.join(pieces) * 50))
+    assert len(read(excerpt).of(NcclTests)[0].data.runs[0].rows) == 50
 
 
 def messages(rng, rank, turn):

@@ -13,6 +13,9 @@ from railwright.readers.format import LONGEST_ROW, Excerpt, FileLines, Repeats, 
 from railwright.readers.prefixes import LABEL, MAYBE_TAGS, TAG, is_host
 
 SAMPLE_LINES = 400
+BANNER_LINES = 3
+# One of these, digits aside, is in every prompt and in the first line of every banner or title.
+BOUNDARY_MARKERS = ("@", "$", "#", "PS ", ">sh", "> sh", "-" * 15, "- show ", "`show ")
 _MOST_NAME_SHAPES = 4
 _OPENING_LINES = 8
 
@@ -84,9 +87,9 @@ def split(text: Text, host: str = "") -> list[Source]:
     for boundary in boundaries:
         line, position = line + content.count("\n", position, boundary.start()), boundary.start()
         if boundary.re is _BANNER:
-            starts.append((line + 3, boundary[1], starts[-1][2]))
-            separators.update(range(line, line + 3))
-            gathered.add(line + 3)
+            starts.append((line + BANNER_LINES, boundary[1], starts[-1][2]))
+            separators.update(range(line, line + BANNER_LINES))
+            gathered.add(line + BANNER_LINES)
         elif boundary.re is _DUMP_HEADER:
             if part_with_dump == len(starts):
                 starts.append((line, *starts[-1][1:]))
@@ -189,15 +192,30 @@ def _without(prefix: re.Pattern[str], lines: list[str]) -> list[str]:
     return [line[found.end() :] if (found := prefix.match(line)) else line for line in lines]
 
 
-def prefix_pattern(first_lines: list[str]) -> re.Pattern[str]:
-    """What `split` takes off each line of a text that starts so. Its groups tell hosts and ranks apart."""
-    lines, parts = first_lines[:SAMPLE_LINES], []
-    for prefix in _wrappers(lines):
-        lines = _without(prefix, lines)
-        parts.append(prefix.pattern)
-    if _labelled([line for line in lines if line.strip()]):
-        parts.append(LABEL.pattern)
-    return re.compile("".join(f"(?:{part})?" for part in parts) + f"(?:{TAG.pattern})*")
+class Splitter:
+    """What `split` would do with a text that starts with these lines, for one who sees a few at a time."""
+
+    def __init__(self, first_lines: list[str]) -> None:
+        self._wrappers = _wrappers(first_lines)
+
+    def heading_lines(self, lines: list[str]) -> int:
+        """How many of these lines, from the first, are a prompt or a banner that starts a part."""
+        lines = self._unwrapped(lines)
+        if is_prompt(lines[0]) or _TECH_SUPPORT.fullmatch(lines[0].strip()):
+            return 1
+        return BANNER_LINES if _BANNER.match("\n".join(["", *lines, ""])) else 0
+
+    def prefix(self, first_lines: list[str]) -> re.Pattern[str]:
+        """What is taken off each line of a part that starts so. Its groups tell hosts and ranks apart."""
+        parts = [wrapper.pattern for wrapper in self._wrappers]
+        if _labelled([line for line in self._unwrapped(first_lines) if line.strip()]):
+            parts.append(LABEL.pattern)
+        return re.compile("".join(f"(?:{part})?" for part in parts) + f"(?:{TAG.pattern})*")
+
+    def _unwrapped(self, lines: list[str]) -> list[str]:
+        for wrapper in self._wrappers:
+            lines = _without(wrapper, lines)
+        return lines
 
 
 def _remote(command: str) -> str:

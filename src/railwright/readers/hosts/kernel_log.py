@@ -9,7 +9,7 @@ from railwright.readers.stamps import time_of_line
 from railwright.records.kernel_log import KernelEvent, KernelLog
 from railwright.records.reading import Time
 
-_TOOL = "Linux"
+TOOL = "Linux"
 # In every line that one of the tool's signatures matches.
 _HINT = re.compile(
     r"Xid|NVRM|mlx[45]_|Port module|PCIe|AER|DPC|DMAR|AMD-Vi|IO_PAGE|smmu|iommu: |ut of memory: Kill"
@@ -52,7 +52,7 @@ def _end(source: Source, last: KernelEvent) -> Time | None:
 
 def _event(number: int, line: str, written: str) -> KernelEvent | None:
     matched = signature_of(line)
-    if not matched or matched[0].tool != _TOOL:
+    if not matched or matched[0].tool != TOOL:
         return None
     signature, found = matched
     values = {name: value for name, value in found.groupdict().items() if value}

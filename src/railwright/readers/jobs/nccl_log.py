@@ -16,6 +16,7 @@ _HOST_BACKWARDS = re.compile(r"A/N(?=\s)|(?:(?!A/N\s)[\w.-]){1,100}")
 _STAMP = re.compile(r"\[(\d{4}-\d\d-\d\d[ T][\d:.]{8,18})\] $")
 # nccl-tests prints a row in pieces, so a host's name can be joined to the row's last cell.
 _ROW_PIECE = re.compile(r"\s*[0-9.e+]{1,20}\s+[0-9.]{1,20}\s[^:\[]*$")
+_TWO_CELLS = re.compile(r"[0-9]  +[0-9]")
 _LAST_CELL = re.compile(r"-1|[0-9]e[+-][0-9]{2}|[0-9]|sum|prod|min|max|avg|none|float|double|half")
 _BARE_MESSAGE = re.compile(
     r"\s*(?:NET/\w{1,20} ?: (?:Using|No device) |Using network |Failed to open libibverbs"
@@ -134,6 +135,11 @@ def messages_on(line: str) -> list[LogLine]:
 
 def _is_channel(message: str) -> bool:
     return " via " in message and message.startswith(("Channel", "Ring", "CollNet"))
+
+
+def interrupts_row(line: str) -> bool:
+    """Whether a piece of a row of nccl-tests may be before the message on a line."""
+    return bool(_TWO_CELLS.search(line.partition("NCCL ")[0]))
 
 
 def gist(line: str, *, has_marker: bool) -> tuple[str, int | None]:

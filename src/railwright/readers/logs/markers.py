@@ -14,7 +14,7 @@ from railwright.readers.hosts import kernel_log
 from railwright.readers.jobs import launchers, nccl_log, step_times, watchdog
 from railwright.readers.jobs.nccl_phrases import RECORD_MARKERS
 from railwright.readers.reading import FORMATS, read
-from railwright.readers.sources import split
+from railwright.readers.sources import BOUNDARY_MARKERS, split
 from railwright.records.settings import FAMILIES
 
 # What a line may be, as bits. They are plain numbers because a flag is slow to test millions of times.
@@ -28,8 +28,10 @@ STEP = 1 << 6
 PAUSE = 1 << 7
 WATCHDOG = 1 << 8
 LAUNCHER = 1 << 9
-PROMPT = 1 << 10
+BOUNDARY = 1 << 10  # a prompt or a banner
 TABLE = 1 << 11  # of another tool's output, which is kept with the lines around it
+COLUMNS = 1 << 12  # if it is NCCL's, it may interrupt a row of nccl-tests
+KERNEL = 1 << 13  # an event in the kernel's log
 
 _HEAD_BYTES = 2**16  # of a file, which tell whether it is a log
 
@@ -64,15 +66,16 @@ _TABLES = (
     # The wiring and the subnet manager
     '"S-', '"H-', "==(", ' ports  "', " ports  devid ", " SystemGUID:", "START_NODES", ", LID ",
     "Unicast lids [", "dump_ucast_routes: ", "routing_engine", "] x -> ", "tables configured", "DR - ",
-    "DR '",
+    "DR '", "x ??? ",
     # Switches
     "Ethernet/", "Eth/", "Et/", "Et  ", "Ethernet  ", '"Ethernet"', "et-//", '"swp', "swp  ", "#show ",
     "# show ", "> show ", "LocalPort", " Oper ", "RX_OK", "TxQ", "PFC ", "STORM DETECTED", "Flap Count",
     "Per Codeword", "PG dropped", "Lossless priorities", "SFP EEPROM ", "Remote Host", "Neighbor Device",
-    "Local Int", "Physical interface:",
+    "Local Int", "Physical interface:", "Last update:", "TABLE_", "-transitions", "-pause-frames",
+    "-buffer-discards", "-pfc-stats", "vendor-pn",
     # Metrics and schedulers
     "node_infiniband_", "infiniband_switch_", "DCGM_FI_", "_guid", "_GUID", "JOBID", "NODELIST", "HOSTNAMES",
-    "JobId=", "NodeName=", '"apiVersion"', "READY  ", " ROLES ",
+    "JobId=", "NodeName=", '"apiVersion"', "READY  ", " ROLES ", " R  ", " R -::", '"slurm"', '"Slurm"',
 )  # fmt: skip
 # These are in so many lines that a signature's next longest text marks it better.
 _COMMON = ("NCCL ", "WARNING", " socket ", " failed", " failed: ", " error ")
@@ -102,13 +105,15 @@ def all_markers() -> Iterator[tuple[str, int]]:
         (pauses, PAUSE),
         (watchdog.MARKERS, WATCHDOG),
         (launchers.MARKERS, LAUNCHER),
-        (("$ ", "]# ", "~# ", "]% ", "/# "), PROMPT),
+        (BOUNDARY_MARKERS, BOUNDARY),
+        (("   ",), COLUMNS),
         (_TABLES, TABLE),
     ):
         yield from ((marker, kind) for marker in markers)
     for signature in all_signatures():
         marker = next(text for text in signature.fixed_texts if text not in _COMMON)
-        yield marker, ERROR | FOLLOWER if signature.after else ERROR
+        kind = ERROR | FOLLOWER if signature.after else ERROR
+        yield marker, kind | KERNEL if signature.tool == kernel_log.TOOL else kind
 
 
 def has_other_signature(text: str) -> bool:

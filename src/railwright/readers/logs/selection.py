@@ -16,24 +16,25 @@ from railwright.readers.jobs import launchers, nccl_log, step_times, watchdog
 from railwright.readers.logs.markers import (
     ERROR,
     FOLLOWER,
+    KERNEL,
     LAUNCHER,
     NCCL,
     NCCL_RECORD,
     OPENER,
     OPENERS,
     PAUSE,
-    PROMPT,
     STEP,
     WATCHDOG,
 )
 from railwright.readers.prefixes import rank_in
-from railwright.readers.sources import is_prompt
 from railwright.readers.stamps import without_clock
 from railwright.records.step_times import Pause, Step
 
 Line: TypeAlias = tuple[int, int, str]  # its position among all lines, its number in the file, and its text
 Passage: TypeAlias = list[Line]  # an opener, and the next few lines of its rank
-Rank: TypeAlias = tuple[str | None, ...]  # what a line's prefixes say of who printed it
+Rank: TypeAlias = tuple[
+    int, tuple[str | None, ...]
+]  # a line's part, and what its prefixes say of who printed it
 
 _OPENER = re.compile("|".join(map(re.escape, OPENERS)))
 _MOST_REMEMBERED = 200_000  # gists
@@ -59,8 +60,11 @@ class _Group:
 class Selection:
     """Keeps a line that repeats only where it first and last occurs, and a step only as its record."""
 
-    def __init__(self, name: str, prefix: re.Pattern[str]) -> None:
-        self._name, self._prefix = name, prefix
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._part, self._prefix = 0, re.compile("")
+        self._heading: Passage = []  # of this part, until a line of it is kept
+        self._kernel_ends: dict[Rank, Line] = {}  # the last line of each kernel log, which dates its events
         self._kept: list[Line] = []
         self._context: list[Passage] = []  # of the kept lines
         self._open: dict[Rank, tuple[Passage, ...]] = {}  # that have fewer lines than they need, oldest first
@@ -74,11 +78,20 @@ class Selection:
         self._step_count = self._event_count = 0
         self._left_out: dict[str, list[int]] = {}  # the first line's number and a count, by what they are
 
+    def begin_part(self, heading: Passage, prefix: re.Pattern[str]) -> None:
+        """What follows a prompt or a banner may be another host's, so it repeats nothing before it."""
+        self._end_part()
+        self._part, self._prefix, self._heading = self._part + 1, prefix, heading
+
+    def _end_part(self) -> None:
+        self._context += ([line] for line in self._kernel_ends.values())
+        self._kernel_ends, self._open, self._by_gist = {}, {}, {}
+
     def follows_ranks(self, position: int) -> bool:
-        """Whether unmarked lines from this position on may follow an opener, and must be given to `take`."""
+        """Whether unmarked lines from this position on may matter, and must be given to `take`."""
         oldest = position - _FARTHEST_FOLLOWER
         self._open = {rank: own for rank, own in self._open.items() if own[-1][-1][0] > oldest}
-        return bool(self._open)
+        return bool(self._open or self._kernel_ends)
 
     def take(self, line: Line, kind: int, keep: bool) -> None:
         """Consider a line, whose markers say what `kind` it may be. With `keep`, it is kept in any case."""
@@ -89,13 +102,16 @@ class Selection:
             if above and _ends_in_last_error(above[-1]):
                 above = above if kind & FOLLOWER else above[-1:]
                 kind |= ERROR | FOLLOWER
-        if not keep and kind & PROMPT:
-            keep = is_prompt(line[2]) and self._is_room_for_event(line)
         group = self._group_of(line[2], kind, above) if kind & _MESSAGE and not keep else None
         if group and group.is_event:
             keep = self._is_room_for_event(line)
         if kind & (STEP | PAUSE) and not keep:
             keep = self._take_step(line, kind, is_alone=group is None)
+        if self._kernel_ends or (keep and kind & KERNEL):
+            self._follow_kernel_log(line, kind)
+        if self._heading and (keep or group) and group is not _FULL:
+            self._context.append(self._heading)
+            self._heading = []
         if keep:
             self._kept.append(line)
             self._context += around
@@ -112,7 +128,13 @@ class Selection:
     def _split(self, text: str) -> tuple[Rank, str]:
         prefix = self._prefix.match(text)
         assert prefix  # it may be empty
-        return prefix.groups(), text[prefix.end() :]
+        return (self._part, prefix.groups()), text[prefix.end() :]
+
+    def _follow_kernel_log(self, line: Line, kind: int) -> None:
+        """A log without prefixes needs no following, as it ends where its part does."""
+        rank, message = self._split(line[2])
+        if rank in self._kernel_ends or (kind & KERNEL and any(rank[1]) and kernel_log.matters(message)):
+            self._kernel_ends[rank] = line
 
     def _follow(self, line: Line, kind: int) -> tuple[Passage, tuple[Passage, ...]]:
         """Add a line to its rank's passages. Gives the lines since an opener, and the line's passages."""
@@ -220,6 +242,7 @@ class Selection:
 
     def excerpt(self, filled_lines: int) -> Excerpt:
         """The kept lines in their order. `filled_lines` is how many of the log's lines are not blank."""
+        self._end_part()
         counts = dict.fromkeys(self._kept, 1)
         last_nccl: dict[Rank, Line] = {}
         for group in self._groups.values():
@@ -277,4 +300,4 @@ def _is_open(passage: Passage) -> bool:
     return len(passage) <= LINES_ABOVE and not _ends_in_last_error(passage[0])
 
 
-_FULL = _Group((), is_nccl=False, is_event=False)  # stands for any group that there is no room for
+_FULL = _Group((0, ()), is_nccl=False, is_event=False)  # stands for any group that there is no room for

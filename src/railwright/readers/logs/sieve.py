@@ -1,36 +1,23 @@
 """Streams a long log, and gives the excerpt in which the parsers find what they would in all of it."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from railwright.base.files import DamagedGzip, Text, decode_stream
 from railwright.base.limits import LARGEST_LOG_TABLES_BYTES
-from railwright.readers.errors.signature import without_digits
-from railwright.readers.format import LONGEST_ROW, Excerpt
-from railwright.readers.logs.markers import (
-    FILLED,
-    NCCL,
-    NCCL_RECORD,
-    OPENER,
-    TABLE,
-    has_other_signature,
-    other_output,
-)
+from railwright.readers.format import Excerpt
+from railwright.readers.logs.markers import BOUNDARY, COLUMNS, FILLED, KERNEL, NCCL_RECORD, OPENER, TABLE
 from railwright.readers.logs.scan import Kinds, kinds_of_lines
 from railwright.readers.logs.selection import Selection
-from railwright.readers.sources import SAMPLE_LINES, prefix_pattern
+from railwright.readers.logs.tables import LINES_BEFORE, SIGNATURE_LINES, Tables
+from railwright.readers.sources import BANNER_LINES, SAMPLE_LINES, Splitter
 
-LINES_BEFORE = 200  # that are kept before a table's marker, and at the log's end
-LINES_AFTER = 1000  # likewise after a marker, not counting NCCL's lines
-_TRIALS = 3  # times that a wording is trusted, before the parsers are asked whether it is only chatter
-_SIGNATURE_LINES = 8  # on each side of a marker, within which its format's signature is
-_MOST_WORDINGS = 100_000
-_NOT_ALONE = FILLED | NCCL_RECORD | TABLE  # these bits alone do not make a line matter
+_HELD_LINES = BANNER_LINES + SAMPLE_LINES  # wait for the next chunk, which may decide what becomes of them
+_NOT_ALONE = FILLED | NCCL_RECORD | TABLE | BOUNDARY | COLUMNS  # these bits alone do not make a line matter
 
 
 def sieve(blocks: Iterable[bytes], name: str) -> Excerpt:
@@ -56,92 +43,98 @@ def _until_damage(blocks: Iterable[bytes], damage: list[DamagedGzip]) -> Iterato
 
 
 class _Sieve:
-    """Hands on the marked lines of each chunk, and all those at the log's ends and around a table."""
+    """Hands on the marked lines of each chunk, and all those of a table and at the ends of each part.
+
+    A part is what one command printed, or one host under its banner. Most logs have only one.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.selection: Selection | None = None
-        # The last lines wait for the next chunk, as a table that starts there keeps them.
+        self.selection, self.tables = Selection(name), Tables(name)
+        self.splitter = Splitter([])
         self.lines: list[str] = []
         self.numbers: list[int] = []
         self.kinds: Kinds = np.zeros(0, np.uint16)
+        self.is_kept: NDArray[np.bool_] = np.zeros(0, np.bool_)
         self.position = 0  # of the first of those lines, among all
+        self.searched = 0  # how many of them have been searched for tables and boundaries
+        self.headings = {0: 0}  # by a part's position, the lines of its prompt or banner
+        self.kept_until = SAMPLE_LINES  # a position. A part's first lines tell what prefixes it has.
         self.filled = 0
-        self.table_lines_left = 0
-        self.table_bytes = 0
-        self.first_table_left_out = 0  # a line's number
-        self.sightings: Counter[str] = Counter()  # by the wording of a line with a table's marker
-        self.tables: set[str] = set()  # the wordings that a parser understood
+        self.kept_bytes = 0
+        self.first_left_out = 0  # the number of the line from which tables are past their limit
 
     def add(self, text: Text) -> None:
+        kinds = kinds_of_lines(text.content)
         self.lines += text.content.split("\n")
         self.numbers += text.numbers
-        self.kinds = np.concatenate((self.kinds, kinds_of_lines(text.content)))
-        if len(self.lines) > LINES_BEFORE:
-            self._hand_on(self._near_tables(len(self.lines) - LINES_BEFORE))
+        self.kinds = np.concatenate((self.kinds, kinds))
+        self.is_kept = np.concatenate((self.is_kept, np.zeros(len(kinds), np.bool_)))
+        if len(self.lines) > _HELD_LINES:
+            self._search(len(self.lines) - SIGNATURE_LINES)
+            self._hand_on(len(self.lines) - _HELD_LINES)
 
     def finish(self) -> Excerpt:
-        excerpt = self._hand_on(np.ones(len(self.lines), np.bool_)).excerpt(self.filled)
-        if not self.first_table_left_out:
+        self._search(len(self.lines))
+        self.is_kept[-LINES_BEFORE:] = True
+        self._hand_on(len(self.lines))
+        excerpt = self.selection.excerpt(self.filled)
+        if not self.first_left_out:
             return excerpt
         note = (
-            f"{self.name}: tools' tables and settings are not read from line {self.first_table_left_out} on. "
+            f"{self.name}: tools' tables and settings are not read from line {self.first_left_out} on. "
             f"They are past the limit of {LARGEST_LOG_TABLES_BYTES >> 20} MiB in a log, so save them apart."
         )
         return replace(excerpt, unread=(*excerpt.unread, note))
 
-    def _hand_on(self, is_kept: NDArray[np.bool_]) -> Selection:
-        """Give the selection the first lines, one for each item of `is_kept`."""
-        selection = self.selection = self.selection or Selection(self.name, prefix_pattern(self.lines))
-        count = len(is_kept)
-        kinds = self.kinds[:count]
-        is_kept[: max(0, SAMPLE_LINES - self.position)] = True
-        if selection.follows_ranks(self.position) or (kinds & OPENER).any():
-            rows = np.arange(count)
-        else:
-            rows = np.flatnonzero(is_kept | (kinds & _NOT_ALONE != kinds))
-        take, lines, numbers, position = selection.take, self.lines, self.numbers, self.position
-        for row, kind, keep in zip(rows.tolist(), kinds[rows].tolist(), is_kept[rows].tolist(), strict=True):
-            take((position + row, numbers[row], lines[row]), kind, keep)
-        self.filled += int(np.count_nonzero(kinds & FILLED))
-        self.lines, self.numbers, self.kinds = lines[count:], numbers[count:], self.kinds[count:]
+    def _search(self, end: int) -> None:
+        """Find the parts and the tables in the lines up to `end`, and mark the lines that they keep."""
+        begin, self.searched = self.searched, end
+        if not self.position:
+            self.splitter = Splitter(self.lines)
+        is_new = np.zeros(len(self.lines), np.bool_)
+        is_new[: max(0, self.kept_until - self.position)] = True
+        for row in (begin + np.flatnonzero(self.kinds[begin:end] & BOUNDARY)).tolist():
+            if heading := self.splitter.heading_lines(self.lines[row : row + BANNER_LINES]):
+                self.headings[self.position + row] = heading
+                self.kept_until = self.position + row + heading + SAMPLE_LINES
+                is_new[max(0, row - LINES_BEFORE) : self.kept_until - self.position] = True
+        if self.first_left_out:
+            return
+        if self.kept_bytes > LARGEST_LOG_TABLES_BYTES and begin < end:
+            self.first_left_out = self.numbers[begin]
+            return
+        is_new[self.tables.find(self.lines, self.kinds, range(begin, end))] = True
+        self.kept_bytes += sum(map(len, compress(self.lines, (is_new & ~self.is_kept).tolist())))
+        self.is_kept |= is_new
+
+    def _hand_on(self, count: int) -> None:
+        """Give the selection the first lines, a part at a time."""
+        starts = [position - self.position for position in self.headings if position < self.position + count]
+        for begin, end in pairwise(sorted({0, *starts, count})):
+            if (heading := self.headings.pop(self.position + begin, None)) is not None:
+                first = begin + heading
+                self.selection.begin_part(
+                    [
+                        (self.position + row, self.numbers[row], self.lines[row])
+                        for row in range(begin, first)
+                    ],
+                    self.splitter.prefix(self.lines[first : first + SAMPLE_LINES]),
+                )
+            self._select(begin, end)
+        self.filled += int(np.count_nonzero(self.kinds[:count] & FILLED))
+        self.lines, self.numbers = self.lines[count:], self.numbers[count:]
+        self.kinds, self.is_kept = self.kinds[count:], self.is_kept[count:]
         self.position += count
-        return selection
+        self.searched -= count
 
-    def _near_tables(self, count: int) -> NDArray[np.bool_]:
-        """Which of the first `count` lines are near another tool's output. NCCL's lines do not count."""
-        others = np.flatnonzero(self.kinds & NCCL == 0)
-        is_near = np.zeros(len(others), np.bool_)
-        end = self.table_lines_left
-        is_near[:end] = True
-        for index in np.flatnonzero(self.kinds[others] & TABLE).tolist():
-            if not self.first_table_left_out and self._starts_table(others, index):
-                is_near[max(0, index - LINES_BEFORE) : index + LINES_AFTER] = True
-                end = max(end, index + LINES_AFTER)
-        self.table_lines_left = max(0, end - int(np.searchsorted(others, count)))
-        is_kept = np.zeros(len(self.lines), np.bool_)
-        is_kept[others] = is_near
-        self.table_bytes += sum(map(len, compress(self.lines, is_kept[:count].tolist())))
-        if self.table_bytes > LARGEST_LOG_TABLES_BYTES and not self.first_table_left_out:
-            self.first_table_left_out, self.table_lines_left = self.numbers[count], 0
-        return is_kept[:count]
-
-    def _starts_table(self, rows: NDArray[np.intp], index: int) -> bool:
-        """Whether to keep the lines around a marker. Chatter that repeats one must not keep a whole log."""
-        wording = without_digits(self.lines[rows[index]][:LONGEST_ROW])
-        if wording in self.tables:
-            return True
-        if self.sightings[wording] > _TRIALS:
-            return False
-        if len(self.sightings) > _MOST_WORDINGS:
-            self.sightings.clear()
-        self.sightings[wording] += 1
-        near = rows[max(0, index - _SIGNATURE_LINES) : index + _SIGNATURE_LINES]
-        if not has_other_signature("\n".join(self.lines[row] for row in near)):
-            return False
-        if self.sightings[wording] > _TRIALS:
-            first = max(0, index - LINES_BEFORE)
-            around = [self.lines[row] for row in rows[first : index + LINES_BEFORE]]
-            if index - first + 1 in other_output(Text(self.name, "\n".join(around))):
-                self.tables.add(wording)
-        return True
+    def _select(self, begin: int, end: int) -> None:
+        kinds, is_kept = self.kinds[begin:end], self.is_kept[begin:end]
+        take, lines, numbers, position = self.selection.take, self.lines, self.numbers, self.position
+        if self.selection.follows_ranks(position + begin) or (kinds & (OPENER | KERNEL)).any():
+            rows = np.arange(begin, end)
+        else:
+            rows = begin + np.flatnonzero(is_kept | (kinds & _NOT_ALONE != kinds))
+        marks = self.kinds[rows].tolist(), self.is_kept[rows].tolist()
+        for row, kind, keep in zip(rows.tolist(), *marks, strict=True):
+            take((position + row, numbers[row], lines[row]), kind, keep)
