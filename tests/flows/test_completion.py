@@ -211,17 +211,18 @@ def test_rates_are_fair_to_within_the_tolerance_at_every_moment(seed, traffic, t
     assert sent + rate * (simulation.state["now"] - before) == pytest.approx(sizes, rel=1e-6)
 
 
+@pytest.mark.parametrize("tolerance", [0.01, 0.03])
 @pytest.mark.parametrize("traffic", [random_traffic, unequal_traffic])
 @pytest.mark.parametrize("seed", range(4))
-def test_approximate_times_are_reported_and_stay_near_the_exact_ones(seed, traffic):
+def test_approximate_times_are_reported_and_stay_near_the_exact_ones(seed, traffic, tolerance):
     """These limits are measured, not proved."""
     given = traffic(seed, 2000, 10 + 30 * seed)
-    exact, rough = run(*given, tolerance=0), run(*given, exact_work=0)
-    assert (exact.tolerance, rough.tolerance) == (0, 0.01)
+    exact, rough = run(*given, tolerance=0), run(*given, tolerance=tolerance, exact_work=0)
+    assert (exact.tolerance, rough.tolerance) == (0, tolerance)
     error = abs((rough.finish - given[3]) / (exact.finish - given[3]) - 1)
-    assert error.mean() < 0.002
-    assert np.quantile(error, 0.99) < 0.01
-    assert rough.finish.max() == pytest.approx(exact.finish.max(), rel=0.002)
+    assert error.mean() < tolerance / 5
+    assert np.quantile(error, 0.99) < tolerance
+    assert rough.finish.max() == pytest.approx(exact.finish.max(), rel=tolerance / 5)
     assert np.mean(rough.bottleneck == exact.bottleneck) > 0.9
 
 
