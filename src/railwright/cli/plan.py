@@ -3,8 +3,9 @@ import click
 from railwright.base.errors import counted
 from railwright.base.outputs import write_folder
 from railwright.cli import options
-from railwright.cli.output import print_columns, print_heading, print_list, print_result, print_wrapped
+from railwright.cli.output import print_columns, print_heading, print_list, print_result, print_routine, print_warnings, print_wrapped
 from railwright.cli.runner_options import runner_options
+from railwright.cli.verdict import print_verdicts
 from railwright.plan.files import files_of
 from railwright.plan.result import Candidate, Shortlist
 from railwright.plan.run import plan_cluster
@@ -15,12 +16,14 @@ from railwright.sweep.tables import money
 @click.command("plan")
 @click.argument("brief")
 @options.output("-o", "--output", kind="folder", help="Write each candidate's spec and jobs to this folder.")
+@options.output("--report", help="Also write the answer as one offline HTML page.")
 @runner_options
 @options.catalog
 @options.as_json
 def command(
     brief: str,
     output: str | None,
+    report: str | None,
     workers: int | None,
     scheduler: str | None,
     wait: float,
@@ -37,36 +40,36 @@ def command(
     result = plan_cluster(brief, catalog=catalog, workers=workers, scheduler=scheduler, wait_s=wait)
     if output is not None:
         write_folder(output, files_of(result))
-    print_result(result, as_json, _print, output)
+    if report is not None:
+        from railwright.plan.page import write_plan_report  # Jinja takes a while to import
+
+        write_plan_report(result, report)
+    print_result(result, as_json, _print, output, report)
 
 
 def _print(result: Shortlist) -> None:
-    candidates = counted(len(result.candidates), "candidate")
-    print_heading(f"{result.name}: {candidates} from {counted(result.designs, 'design')}")
-    header = ["#", "", "node", "backend", "routing", "GPUs", "bisection", result.currency, "kW", "tokens/s"]
-    rows = [[str(number), *_cells(one)] for number, one in enumerate(result.candidates, 1)]
-    print_columns([*header, "worst", "alltoall GB/s"], rows, text=5)
-    click.echo()
-    print_heading("Why each is here")
+    print_verdicts(result.verdict.conclusion, [result.verdict])
+    print_warnings(result.assumptions, *result.warnings)
+    candidates, marks = counted(len(result.candidates), "candidate"), result.verdict.marks()
+    print_heading(f"\n{result.name}: {candidates} from {counted(result.designs, 'design')}")
+    header = ["#", "", "design", "routing", "GPUs", "bisection", result.currency, "kW", "tokens/s"]
+    rows = [[str(n), marks.get(n, ""), *_cells(one)] for n, one in enumerate(result.candidates, 1)]
+    print_columns([*header, "scattered", "alltoall GB/s"], rows, text=3)
+    print_heading("\nWhy each is here")
+    layouts: list[str] = []
     for number, one in enumerate(result.candidates, 1):
         print_wrapped(" ".join(one.why), first=f"  {number}. ")
-        for job in one.jobs:
-            goodput = "" if job.goodput is None else f", goodput {job.goodput:.1%}"
-            print_wrapped(
-                f"{job.model} on {job.gpus:,} GPUs: {job.layout}; MFU {job.mfu:.1%}{goodput}", first=" " * 5
-            )
-    low, high = result.candidates[0].tokens_per_s_range
-    error = f"Within the model's error, the first design gives {low:,.0f} to {high:,.0f} tokens/s."
-    print_list("Notes", [error, *result.notes])
-    print_list("Assumptions", result.assumptions)
+        before, layouts = layouts, [job.summary for job in one.jobs]
+        for layout in layouts if layouts != before else ["The same layout."]:
+            print_wrapped(layout, first=" " * 5)
+    print_list("Notes", result.notes)
+    print_routine("Assumptions", result.assumptions)
 
 
 def _cells(one: Candidate) -> list[str]:
-    backend, worst, alltoall = one.spec["backend"], one.worst_tokens_per_s, one.alltoall_busbw_gbs
+    worst, alltoall = one.worst_tokens_per_s, one.alltoall_busbw_gbs
     return [
-        "tie" if one.ties_with_best else "",
-        one.node,
-        f"{backend['switch']} {backend['topology']} {backend['oversubscription']}",
+        one.name,
         routing_label(one.routing, one.queue_pairs),
         f"{one.gpus:,}",
         f"{one.bisection:.0%}",

@@ -9,13 +9,14 @@ from railwright.base.sheets import write_sheets
 from railwright.cli import options
 from railwright.cli.interrupt import advising
 from railwright.cli.options import WHOLE
-from railwright.cli.output import print_columns, print_heading, print_list, print_result
+from railwright.cli.output import print_columns, print_heading, print_result, print_routine, print_warnings
 from railwright.cli.runner_options import runner_options
+from railwright.cli.verdict import print_verdicts
 from railwright.sweep.arguments import parse_axes, parse_settings
 from railwright.sweep.plan import plan_sweep
 from railwright.sweep.result import Sweep
 from railwright.sweep.run import run_plan
-from railwright.sweep.tables import remarks, sheets_of, short_table
+from railwright.sweep.tables import in_order, sheets_of, short_table
 
 _SHOWN = 100
 
@@ -31,7 +32,7 @@ _SHOWN = 100
 )
 @options.node
 @options.output("-o", "--output", kind="sheet", help="Write every figure, as .csv or .xlsx.")
-@options.output("--chart", help="Write the charts, as one offline HTML page.")
+@options.output("--chart", "--report", help="Write the answer and the charts, as one offline HTML page.")
 @options.output("--journal", help="Keep finished runs here.  [default: beside the output]")
 @runner_options
 @options.catalog
@@ -46,7 +47,7 @@ def command(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Compare a grid of designs and jobs by cost and training throughput.
+    """Compare a grid of designs and jobs by cost and training throughput, and name the best.
 
     Give a sweep file, or a spec or a real fabric with --vary. Without a job, it compares a collective's
     busbw. With -o, --chart or --journal, the same command resumes after an interruption.
@@ -68,9 +69,9 @@ def command(
     if output is not None:
         write_sheets(output, sheets_of(result))
     if chart is not None:
-        from railwright.sweep.chart import write_chart  # Jinja takes a while to import
+        from railwright.sweep.page import write_sweep_report  # Jinja takes a while to import
 
-        write_chart(chart, result)
+        write_sweep_report(result, chart)
     print_result(result, as_json, _print, output, chart)
     statuses = {row.status for row in result.rows}
     if "unfinished" in statuses or statuses == {"impossible"}:
@@ -86,15 +87,13 @@ def _journal_beside(*outputs: str | None) -> str | None:
 
 
 def _print(result: Sweep) -> None:
+    print_verdicts(result.conclusion, result.verdicts)
+    print_warnings(result.assumptions, *result.warnings)
     seeds = max(row.seeds for row in result.rows)
-    front = sum(row.pareto for row in result.rows)
-    heading = f"{result.name}: {counted(len(result.rows), 'point')}"
-    if seeds > 1:
-        heading += f", the median of {seeds:,} seeds"
-    print_heading(f"{heading}, {front:,} on the Pareto front" if front else heading)
-    rows = [row for row in result.rows if row.number <= _SHOWN or row.pareto]
+    heading = f"\n{result.name}: {counted(len(result.rows), 'point')}"
+    print_heading(f"{heading}, the median of {seeds:,} seeds" if seeds > 1 else heading)
+    rows = [row for i, row in enumerate(in_order(result)) if i < _SHOWN or row.rank == 1]
     print_columns(*short_table(result, rows), text=2 + len(result.axes))
     if len(rows) < len(result.rows):
-        click.echo(f"  ... and {len(result.rows) - len(rows):,} more, none on the front. -o writes them all.")
-    print_list("Notes", remarks(result))
-    print_list("Assumptions", result.assumptions)
+        click.echo(f"  ... and {len(result.rows) - len(rows):,} more. -o writes them all.")
+    print_routine("Assumptions", result.assumptions)

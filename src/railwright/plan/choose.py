@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from railwright.plan.result import Candidate
 from railwright.plan.search import NON_BLOCKING, Timed, contests_of
+from railwright.sweep.verdict import TOKENS, Contender, Trait, Verdict, judge
 
 _TRANSPORTS = {"infiniband": "InfiniBand", "roce": "RoCE"}
 _WORTH_SAVING = 0.01  # of the cost per token
@@ -38,6 +40,23 @@ def shortlist(timed: Sequence[Timed], ties: Sequence[Timed]) -> list[tuple[Timed
         if one.design in reasons and one is not best:
             reasons[one.design].append(_against(one, best))
     return [(one, reasons[one.design]) for one in sorted(timed, key=rank) if one.design in reasons]
+
+
+def verdict_on(candidates: Sequence[Candidate], not_measured: Sequence[str]) -> Verdict:
+    """Why the first candidate is the best, what it gives up, and which others tie with it."""
+    contenders = [
+        Contender(number, one.name, one.tokens_per_s, one.tokens_per_s_range, network_cost=one.network_cost)
+        for number, one in enumerate(candidates, 1)
+    ]
+    traits = [
+        Trait("cost", [one.cost for one in candidates], less_is_better=True),
+        Trait("power", [one.power_kw for one in candidates], less_is_better=True),
+        Trait("bisection", [one.bisection for one in candidates]),
+        Trait("all-to-all busbw", [one.alltoall_busbw_gbs for one in candidates]),
+        Trait("tokens/s on scattered hosts", [one.worst_tokens_per_s for one in candidates]),
+    ]
+    is_estimated = any(low < high for low, high in (one.cost_range for one in candidates))
+    return judge(contenders, TOKENS, traits, has_estimated_prices=is_estimated, not_measured=not_measured)
 
 
 def _against(design: Timed, best: Timed) -> str:

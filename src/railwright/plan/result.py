@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from railwright.base.result import Result
+from railwright.sweep.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class PlannedJob:
     goodput: float | None  # None if the job gives no failures
     tokens_per_s: float  # after goodput, while it runs
     worst_tokens_per_s: float | None  # on scattered hosts; None if it cannot run there
+
+    @property
+    def summary(self) -> str:
+        goodput = "" if self.goodput is None else f", goodput {self.goodput:.1%}"
+        return f"{self.model} on {self.gpus:,} GPUs: {self.layout}; MFU {self.mfu:.1%}{goodput}"
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class Candidate:
     worst_tokens_per_s: float | None  # on scattered hosts
     alltoall_busbw_gbs: float | None  # among all its GPUs
     jobs: tuple[PlannedJob, ...]
+    name: str  # its nodes and its backend network
+    cost_range: tuple[float, float]  # with the built-in prices from half to double
 
 
 @dataclass(frozen=True)
@@ -61,5 +69,7 @@ class Shortlist(Result):
     candidates: tuple[Candidate, ...]
     notes: tuple[str, ...]
     assumptions: tuple[str, ...]
+    verdict: Verdict  # on the candidates
+    warnings: tuple[str, ...]  # what could change the answer
 
     _TABLES = ("candidates",)

@@ -4,19 +4,21 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from railwright.base.errors import RailwrightError, counted, listed
+from railwright.base.errors import RailwrightError, counted
 from railwright.base.files import PathLike
 from railwright.base.outputs import one_run
 from railwright.plan import work
 from railwright.plan.brief import Brief, read_brief
-from railwright.plan.choose import quickest, shortlist
+from railwright.plan.choose import quickest, shortlist, verdict_on
 from railwright.plan.limits import binding_limit
 from railwright.plan.result import Candidate, PlannedJob, Shortlist
 from railwright.plan.search import Search, Timed
 from railwright.plan.space import spec_of
 from railwright.sweep.routing import USUAL_ROUTING
 from railwright.sweep.runner import USUAL_WAIT_S, open_runner
+from railwright.sweep.tables import money
 from railwright.sweep.task import Task
+from railwright.sweep.verdict import TOKENS, model_covers
 
 _MOSTLY_USED = 0.9  # of a limit
 
@@ -46,13 +48,14 @@ def plan_cluster(
             key = next(iter(ruled_out.values()))[0]
             raise RailwrightError(f"no design fits.{lines}", read.document.place(key))
         best = quickest(search.timed)
-        ties = [one for one in search.timed if _range(read, one)[1] >= best.tokens_per_s]
+        ties = [one for one in search.timed if model_covers(_range(read, one), best.tokens_per_s, TOKENS)]
         chosen = shortlist(search.timed, ties)
         search.finish((task for one, _ in chosen for task in _worst_cases(search, one)), "Worst cases")
         candidates = [_candidate(search, one, why, one is not best and one in ties) for one, why in chosen]
 
     used = _shares_used(read, candidates[0])
     notes = [f"No design with {name} fits: {why}" for name, (_, why) in ruled_out.items()]
+    unmeasured = dict.fromkeys(text for one, _ in chosen for job in one.jobs for text in job["not_measured"])
     return Shortlist(
         name=read.name,
         currency=read.catalog.prices.currency,
@@ -64,6 +67,8 @@ def plan_cluster(
         candidates=tuple(candidates),
         notes=(*_notes(search, used), *notes),
         assumptions=tuple(dict.fromkeys(_assumptions(read, [one for one, _ in chosen]))),
+        verdict=verdict_on(candidates, list(unmeasured)),
+        warnings=tuple(_warnings(read, candidates[0])),
     )
 
 
@@ -101,8 +106,12 @@ def _candidate(search: Search, timed: Timed, why: list[str], ties_with_best: boo
             )
         )
     worst_mean = sum(job.share * (job.worst_tokens_per_s or 0) for job in jobs)
+    spec, cost_of_nodes = spec_of(brief, timed.design), price["cost"] - price["network_cost"]
+    network = " ".join(str(spec["backend"][key]) for key in ("switch", "topology", "oversubscription"))
     return Candidate(
-        spec=spec_of(brief, timed.design),
+        name=f"{price['nodes']:,} x {price['node']} on {network}",
+        cost_range=(cost_of_nodes + price["network_cost_low"], cost_of_nodes + price["network_cost_high"]),
+        spec=spec,
         why=tuple(why),
         ties_with_best=ties_with_best,
         routing=timed.jobs[0]["routing"],
@@ -123,6 +132,18 @@ def _candidate(search: Search, timed: Timed, why: list[str], ties_with_best: boo
 def _shares_used(brief: Brief, candidate: Candidate) -> dict[str, float]:
     limits = {"budget": (candidate.cost, brief.budget), "power_kw": (candidate.power_kw, brief.keys.power_kw)}
     return {key: used / limit for key, (used, limit) in limits.items() if limit}
+
+
+def _warnings(brief: Brief, best: Candidate) -> Iterator[str]:
+    if brief.budget and best.cost_range[1] > brief.budget:
+        low, high = map(money, best.cost_range)
+        yield (
+            f"The best design goes over the budget if its network costs {(brief.budget - best.cost) / best.network_cost:.0%} "
+            f"more than estimated. The estimates allow a total of {low} to {high} "
+            f"{brief.catalog.prices.currency}. Give quoted prices with `--catalog`."
+        )
+    if best.worst_tokens_per_s is None:
+        yield "The best design cannot run the job on hosts in random order."
 
 
 def _notes(search: Search, used: dict[str, float]) -> Iterator[str]:
@@ -149,11 +170,7 @@ def _assumptions(brief: Brief, chosen: Sequence[Timed]) -> Iterator[str]:
     )
     yield USUAL_ROUTING
     yield (
-        "A design ties with the first if the model's error, measured on published runs, could cover the gap. "
-        "Decide between ties by cost, the worst case and what you can run."
-    )
-    yield (
-        f"The worst case keeps each job's layout and takes the worst of {work.SCATTER_SEEDS} random orders "
+        f"The figure for scattered hosts keeps each job's layout and takes the worst of {work.SCATTER_SEEDS} random orders "
         "of its hosts. The all-to-all is among all GPUs, and shows what experts on scattered hosts meet."
     )
     if len(brief.jobs) > 1:
@@ -165,6 +182,4 @@ def _assumptions(brief: Brief, chosen: Sequence[Timed]) -> Iterator[str]:
             yield f"{model} loses no time to failures. Give the job's `failures` to count goodput."
         if spec.model_fields_set & {"parallel", "micro_batch", "zero_stage", "recompute"}:
             yield f"The layout of {model} is searched for, so its own is not used."
-    if unmeasured := [text for one in chosen for job in one.jobs for text in job["not_measured"]]:
-        yield f"No measurement covers: {listed(list(dict.fromkeys(unmeasured)), most=8)}."
     yield from (text for one in chosen for text in one.price.assumptions)

@@ -1,4 +1,4 @@
-"""Compare a sweep's rows: find the Pareto fronts, and list the assumptions."""
+"""Compare a sweep's rows: rank them, find the Pareto fronts, and list the warnings and assumptions."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,12 +8,13 @@ from railwright.base.errors import listed
 from railwright.base.units import format_size
 from railwright.sweep.pareto import pareto_front
 from railwright.sweep.plan import Plan, Point
+from railwright.sweep.ranking import conclusion_of, ranking_warnings, scenarios, verdicts_of
 from railwright.sweep.result import Row, Sweep
 from railwright.sweep.routing import USUAL_ROUTING
 from railwright.sweep.rows import row_of
 from railwright.sweep.task import Outcome
+from railwright.sweep.verdict import BUSBW, MARGIN, TOKENS
 
-MARGIN = 0.001  # of throughput. A smaller gain is far within the models' error, and no reason to pay more.
 COST_TITLES = {"cost": "Cost of nodes and networks", "network_cost": "Network cost"}
 
 
@@ -23,17 +24,23 @@ def compare(plan: Plan, outcomes: Sequence[Mapping[int | None, Outcome]]) -> Swe
     rows = _without_shared_gpu_price(plan, rows, outcomes)
     priced = [row for row in rows if row.network_cost is not None]
     cost = "cost" if priced and all(row.cost is not None for row in priced) else "network_cost"
-    throughput = "tokens_per_s" if plan.points[0].job.keys else "busbw_gbs"
+    speed = TOKENS if plan.points[0].job.keys else BUSBW
+    throughput = speed.key
     front = set[int]()
-    for group in scenarios(rows, plan.scenario_axes).values():
+    for group in scenarios(rows).values():
         candidates = [row for row in group if can_compete(row, throughput)]
         if len({row.currency for row in candidates}) == 1:
             pairs = [(getattr(row, cost), getattr(row, throughput).median) for row in candidates]
             front |= {candidates[i].number for i in pareto_front(pairs, MARGIN)}
-    rows = [replace(row, pareto=row.number in front) for row in rows]
+    verdicts = verdicts_of(rows, speed)
+    ranks = {one.number: rank for verdict in verdicts for rank, one in enumerate(verdict.ranking, 1)}
+    rows = [replace(row, pareto=row.number in front, rank=ranks.get(row.number)) for row in rows]
     assumptions = (*_sweep_assumptions(plan, rows, throughput, cost), *_row_assumptions(plan, rows, outcomes))
     return Sweep(
-        plan.name, plan.axes, plan.scenario_axes, throughput, cost, plan.seeds, tuple(rows), assumptions
+        *(plan.name, plan.axes, plan.scenario_axes, throughput, cost, plan.seeds, tuple(rows), assumptions),
+        conclusion=conclusion_of(rows, verdicts, speed),
+        verdicts=tuple(verdicts),
+        warnings=(*ranking_warnings(rows, verdicts), *_row_warnings(rows, outcomes)),
     )
 
 
@@ -60,14 +67,6 @@ def _without_shared_gpu_price(
     return fair
 
 
-def scenarios(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]]:
-    """Group the rows by their values on the scenario `axes`. Rows compete only within a group."""
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(", ".join(f"{axis} {row.point[axis]}" for axis in axes), []).append(row)
-    return groups
-
-
 def can_compete(row: Row, throughput: str) -> bool:
     """Whether a row can be on a front: it has a cost and a throughput, and fits in memory."""
     has_figures = row.network_cost is not None and getattr(row, throughput).median is not None
@@ -81,6 +80,20 @@ def row_numbers(numbers: Sequence[int]) -> str:
     return f"{'Rows' if len(numbers) > 1 else 'Row'} {listed(spans, most=12)}"
 
 
+def _row_warnings(rows: Sequence[Row], outcomes: Sequence[Mapping[int | None, Outcome]]) -> list[str]:
+    """Why figures are missing or in doubt: each reason once, with its rows."""
+    rows_of: dict[str, list[int]] = {}
+    for row, own in zip(rows, outcomes, strict=True):
+        texts = [row.reason, *row.notes]
+        if row.fits_in_memory is False:
+            texts.append(f"Does not fit in memory: it needs {row.memory_gib or 0:,.0f} GiB per GPU.")
+        if row.seeds == 1 and any(outcome.is_random for outcome in own.values()):
+            texts.append("The result depends on chance, and only one seed was run. `--seeds 9` shows the spread.")
+        for text in filter(None, texts):
+            rows_of.setdefault(text, []).append(row.number)
+    return [f"{row_numbers(numbers)}: {text}" for text, numbers in rows_of.items()]
+
+
 def _sweep_assumptions(plan: Plan, rows: Sequence[Row], throughput: str, cost: str) -> Iterator[str]:
     if priced := [row for row in rows if row.network_cost is not None]:
         yield (
@@ -90,14 +103,12 @@ def _sweep_assumptions(plan: Plan, rows: Sequence[Row], throughput: str, cost: s
         )
         figure = "tokens/s" if throughput == "tokens_per_s" else "busbw"
         text = (
-            f"The front weighs {COST_TITLES[cost].lower()} against {'median ' if plan.seeds else ''}"
+            f"The Pareto front weighs {COST_TITLES[cost].lower()} against {'median ' if plan.seeds else ''}"
             f"{figure}. A more expensive point must be more than {MARGIN:.1%} faster to be on it."
         )
         if plan.scenario_axes:
             text += f" Each value of {' and '.join(plan.scenario_axes)} has its own front."
         yield text
-    if len(rows) > 1:
-        yield "These are predictions. Before a difference of a few percent decides a purchase, measure it."
     if len({row.currency for row in priced}) > 1:
         yield "The prices are in several currencies, and points in different currencies have no front."
     if cost == "network_cost" and len({(row.node, row.gpus) for row in priced}) > 1:

@@ -9,6 +9,7 @@ from railwright.base.document import message_of
 from railwright.base.errors import RailwrightError, counted, listed
 from railwright.base.notes import NoteCode, without_code
 from railwright.base.termination import cleanup_on_termination
+from railwright.collectives.accuracy import accuracy_of, collective_kind, errors_for, range_of
 from railwright.collectives.network import Network
 from railwright.collectives.options import HASHED_ROUTINGS, routing_of
 from railwright.design.bill import bill_of_materials
@@ -126,6 +127,8 @@ def _training(network: Network, job: Plain, run: RunSpec, assumptions: list[str]
     if step.bottleneck:
         figures["bottleneck"] = step.bottleneck
     figures |= {"layout": str(result.layout), "goodput": result.goodput.share if result.goodput else None}
+    figures |= _model_range(timed.tokens_per_s, result.step_time_s, result.step_time_range_s)
+    figures["not_measured"] = list(result.accuracy.not_measured)
     return {key: value.item() if hasattr(value, "item") else value for key, value in figures.items()}
 
 
@@ -133,10 +136,21 @@ def _collective(network: Network, run: RunSpec, assumptions: list[str]) -> Plain
     curve = network.curve(run.collective, None, run.algorithm)
     best = curve.at(run.message_size)
     assumptions += curve.notes
+    busbw_gbs = float(best.shape.busbw_gbs(run.message_size, best.time_us))
+    bottleneck = "latency" if best.is_latency_bound else best.limits[0][1]
+    kind = collective_kind(run.collective, len(network.job.hosts), run.message_size)
+    errors = errors_for(network, kind, with_sharp="sharp" in best.shape.algorithm.name)
     return {
-        "busbw_gbs": float(best.shape.busbw_gbs(run.message_size, best.time_us)),
-        "bottleneck": "latency" if best.is_latency_bound else best.limits[0][1],
+        "busbw_gbs": busbw_gbs,
+        "bottleneck": bottleneck,
+        "not_measured": list(accuracy_of(network, errors[0], [bottleneck]).not_measured),
+        **_model_range(busbw_gbs, best.time_us, range_of(best.time_us, errors)),
     }
+
+
+def _model_range(throughput: float, time: float, time_range: tuple[float, float]) -> Plain:
+    shortest, longest = time_range
+    return {"throughput_low": float(throughput * time / longest), "throughput_high": float(throughput * time / shortest)}
 
 
 def _for_any_seed(network: Network, run: RunSpec, failed: dict[str, list[str]]) -> list[str]:

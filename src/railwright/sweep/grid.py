@@ -79,6 +79,11 @@ class Axis:
     name: str
     choices: tuple[Choice, ...]
     source: Written
+    is_named: bool = False  # its labels are the user's names for alternatives
+
+    def words(self, choice: Choice) -> str:
+        """A value as a reader knows it: `RoCE`, or `switch qm9700`."""
+        return f"{choice.label}" if self.is_named and isinstance(choice.label, str) else f"{self.name} {choice.label}"
 
     @property
     def paths(self) -> set[KeyPath]:
@@ -115,7 +120,7 @@ def axes_in(vary: Written, within: KeyPath = (), prefix: str = "") -> Iterator[A
         elif (section := find_key(key, within)) and _holds_keys(section, written.value):
             yield from axes_in(written, section, f"{name}.")
         else:
-            yield Axis(name, tuple(_alternatives(written, within)), written)
+            yield Axis(name, tuple(_alternatives(written, within)), written, is_named=True)
 
 
 def _holds_keys(path: KeyPath, mapping: Mapping[Any, Any]) -> bool:

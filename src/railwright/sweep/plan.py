@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -47,6 +47,8 @@ class Point:
     job: Job
     run: RunSpec
     cost: CostSpec
+    design_name: str = ""
+    scenario_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -93,15 +95,27 @@ def plan_sweep(
     own = [c for key in ("run", "cost") if getattr(spec, key) for c in changes_in(top[key], (key,))]
     reader = Reader(node or spec.node, spec.node_hosts, catalog)
     maker = _PointMaker(top, reader, bases, [*own, *constant])
-    points = tuple(
-        maker.point(dict(zip(axes, choices, strict=True)))
-        for choices in product(*(axis.choices for axis in axes.values()))
-    )
+    grid = list(product(*(axis.choices for axis in axes.values())))
+    points = tuple(maker.point(dict(zip(axes, choices, strict=True))) for choices in grid)
     _check_whole(top, points, bool(node or spec.node))
     has_job = bool(points[0].job.keys)
     scenarios = tuple(axis.name for axis in axes.values() if _is_scenario(axis, has_job))
     name = spec.name or ("sweep" if isinstance(sweep, Mapping) else Path(sweep).stem)
-    return Plan(name, tuple(axes), scenarios, tuple(chosen), points)
+    named = (
+        _named(point, list(zip(axes.values(), choices, strict=True)), scenarios)
+        for point, choices in zip(points, grid, strict=True)
+    )
+    return Plan(name, tuple(axes), scenarios, tuple(chosen), tuple(named))
+
+
+def _named(point: Point, choices: Sequence[tuple[Axis, Choice]], scenario_axes: Sequence[str]) -> Point:
+    """The point, named by the settings in which it differs from the others."""
+    varied = [(axis, choice) for axis, choice in choices if len(axis.choices) > 1]
+    return replace(
+        point,
+        design_name=" / ".join(axis.words(one) for axis, one in varied if axis.name not in scenario_axes),
+        scenario_name=", ".join(f"{axis.name}: {one.label}" for axis, one in varied if axis.name in scenario_axes),
+    )
 
 
 def _given(name: str, value: Any) -> Written:

@@ -6,6 +6,7 @@ from typing import Any
 
 from railwright.base.result import Result
 from railwright.base.sheets import Cell
+from railwright.sweep.verdict import Verdict
 
 SPREAD = (
     *("step_time_s", "tokens_per_s", "mfu", "scaling_efficiency", "busbw_gbs"),
@@ -85,6 +86,14 @@ class Row:
     cost_per_billion_tokens: Spread = Spread()
     network_cost_per_gbs: Spread = Spread()
     bottleneck: str | None = None
+    design_name: str = ""  # its values on the axes that are a buyer's choice
+    scenario_name: str = ""  # and on the others
+    rank: int | None = None  # in its scenario. 1 is the best.
+    throughput_low: float | None = None  # the model's range around the median tokens/s, or else busbw
+    throughput_high: float | None = None
+    cost_per_billion_tokens_low: float | None = None  # the median, at network_cost_low
+    cost_per_billion_tokens_high: float | None = None
+    not_measured: tuple[str, ...] = ()  # what no measurement of the model covers
     runs: tuple[Run, ...] = ()
 
 
@@ -100,6 +109,9 @@ class Sweep(Result):
     seeds: tuple[int, ...]
     rows: tuple[Row, ...]
     assumptions: tuple[str, ...]
+    conclusion: str
+    verdicts: tuple[Verdict, ...]  # one for each scenario with designs to compare
+    warnings: tuple[str, ...]  # what could change the answer, and why figures are missing
 
     _TABLES = ("rows",)
 
@@ -118,6 +130,7 @@ def _record(row: Row) -> dict[str, Cell]:
             cells[field.name] = value.median
             cells |= {f"{field.name}_worst": value.worst, f"{field.name}_best": value.best}
         elif field.name not in ("number", "point", "runs"):
-            cells[field.name] = " ".join(value) if field.name == "notes" else value
+            separator = " " if field.name == "notes" else "; "
+            cells[field.name] = separator.join(value) if isinstance(value, tuple) else value
     point = {f"vary.{name}" if name in (*cells, "number") else name: v for name, v in row.point.items()}
     return {"number": row.number, **point, **cells}

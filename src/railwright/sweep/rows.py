@@ -17,6 +17,8 @@ _FROM_MEDIAN_RUN = (
     "memory_gib",
     "goodput",
     "bottleneck",
+    "throughput_low",
+    "throughput_high",
 )
 
 
@@ -25,6 +27,7 @@ def row_of(number: int, point: Point, outcomes: Mapping[int | None, Outcome]) ->
     design = next((outcome.design for outcome in outcomes.values() if outcome.design), {})
     notes = tuple(dict.fromkeys(note for outcome in outcomes.values() for note in outcome.notes))
     known: Plain = {"number": number, "point": point.labels, "notes": notes, **design}
+    known |= {"design_name": point.design_name, "scenario_name": point.scenario_name}
     if lost := next((outcome for outcome in outcomes.values() if outcome.is_lost), None):
         return Row(status="unfinished", reason=lost.reason, **known)  # the other seeds may be the lucky ones
 
@@ -42,6 +45,8 @@ def row_of(number: int, point: Point, outcomes: Mapping[int | None, Outcome]) ->
     ran = sorted((o.figures for o in outcomes.values() if o.figures), key=lambda figures: -figures[key])
     middle = ran[min(len(runs) // 2, len(ran) - 1)]
     known |= {key: middle.get(key) for key in _FROM_MEDIAN_RUN}
+    known["not_measured"] = tuple(middle["not_measured"])
+    known |= _price_range(point, design, middle)
     for key in SPREAD:
         known[key] = spread_of([getattr(run, key) for run in runs], "cost" in key or key == "step_time_s")
     return Row(status="sometimes" if stopped else "ok", **known)
@@ -59,6 +64,17 @@ def _run(seed: int | None, point: Point, outcome: Outcome) -> Run:
         return Run(seed, outcome.reason)
     figures = {key: value for key, value in outcome.figures.items() if key in (*SPREAD, "bottleneck")}
     return Run(seed, **figures, **_costs(point, outcome.design, outcome.figures))
+
+
+def _price_range(point: Point, design: Plain, figures: Plain) -> Plain:
+    """The whole cost of a token, with the network's estimated prices at each end of their range."""
+    ends = {}
+    for end in ("low", "high"):
+        if price := design.get(f"network_cost_{end}"):
+            whole = design.get("cost") and design["cost"] - design["network_cost"] + price
+            costs = _costs(point, design | {"network_cost": price, "cost": whole}, figures)
+            ends[f"cost_per_billion_tokens_{end}"] = costs.get("cost_per_billion_tokens")
+    return ends
 
 
 def _costs(point: Point, design: Plain, figures: Plain) -> Plain:

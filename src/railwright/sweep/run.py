@@ -29,7 +29,7 @@ def run_sweep(
     wait_s: float = USUAL_WAIT_S,
     journal: PathLike | None = None,
 ) -> Sweep:
-    """Work out every point of a grid, and mark the Pareto front of cost against throughput.
+    """Work out every point of a grid, name the best design, and mark the Pareto front.
 
     `sweep` is a sweep file, a spec or a real fabric's file; the first two may be mappings. `vary` adds axes,
     and `fixed` sets keys for every point. The work runs in `workers` new processes, or with 0 in this one,

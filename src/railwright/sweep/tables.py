@@ -1,10 +1,13 @@
 """A sweep as tables: a short one for people, and whole ones for spreadsheets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, fields
+from functools import partial
+from math import inf
+from typing import NamedTuple
 
 from railwright.base.sheets import Cell, Sheet
-from railwright.sweep.compare import row_numbers
+from railwright.sweep.ranking import scenarios
 from railwright.sweep.result import Row, Run, Spread, Sweep
 from railwright.sweep.routing import routing_label
 
@@ -28,87 +31,99 @@ def _cell(value: Cell) -> Cell:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+class Column(NamedTuple):
+    """A column of the short table: its title in a terminal and on a page, and each row's value."""
+
+    short_title: str
+    title: str
+    value: Callable[[Row], str | float | None]
+    pattern: str = ""  # of a number: a format, or "money"
+
+    def text(self, row: Row) -> str:
+        value = self.value(row)
+        if value is None or isinstance(value, str):
+            return value or "-"
+        return money(value) if self.pattern == "money" else format(value, self.pattern)
+
+
+def in_order(sweep: Sweep) -> list[Row]:
+    """The rows by scenario, and in each the best first."""
+    groups = scenarios(sweep.rows).values()
+    return [row for group in groups for row in sorted(group, key=lambda row: row.rank or inf)]
+
+
+def marks_of(sweep: Sweep) -> dict[int, str]:
+    """Each row's standing in a word or two, by its number."""
+    marks = {number: mark for verdict in sweep.verdicts for number, mark in verdict.marks().items()}
+    for row in sweep.rows:
+        status = "no fit" if row.fits_in_memory is False else _STATUS_LABELS.get(row.status, "")
+        marks[row.number] = ", ".join(filter(None, (marks.get(row.number), status)))
+    return marks
+
+
 def short_table(sweep: Sweep, rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-    """The header and cells of the short table. Each row has its number, status, axes and figures."""
-    columns = {
-        title: cells for title, cell in _figures(sweep).items() if any(cells := [cell(row) for row in rows])
-    }
+    """The header and cells of the terminal's table. Each row has its number, standing, axes and figures."""
+    columns, marks = columns_of(sweep), marks_of(sweep)
     lines = [
-        [
-            str(row.number),
-            _status(row),
-            *map(str, row.point.values()),
-            *(c[i] or "-" for c in columns.values()),
-        ]
-        for i, row in enumerate(rows)
+        [str(row.number), marks[row.number], *map(str, row.point.values()), *(c.text(row) for c in columns)]
+        for row in rows
     ]
-    return ["#", "", *sweep.axes, *columns], lines
+    return ["#", "", *sweep.axes, *(column.short_title for column in columns)], lines
 
 
-def _status(row: Row) -> str:
-    status = "no fit" if row.fits_in_memory is False else _STATUS_LABELS.get(row.status, "")
-    return ", ".join(filter(None, ("front" if row.pareto else "", status)))
+def columns_of(sweep: Sweep) -> list[Column]:
+    """The figures that some row has, the deciding ones first."""
+    return [one for one in _columns(sweep) if any(one.value(row) not in (None, "") for row in sweep.rows)]
 
 
-def _figures(sweep: Sweep) -> dict[str, Callable[[Row], str]]:
+def _columns(sweep: Sweep) -> Iterator[Column]:
     currencies = {row.currency for row in sweep.rows if row.currency}
     unit = next(iter(currencies)) if len(currencies) == 1 else "cost"
-    columns: dict[str, Callable[[Row], str]] = {}
-    columns["run as" if "routing" in sweep.axes else "routing"] = lambda row: routing_label(
-        row.routing or "", row.queue_pairs or 1
-    )
-    if "gpus" not in sweep.axes and len({row.gpus for row in sweep.rows if row.gpus}) > 1:
-        columns["GPUs"] = lambda row: _shown(row.gpus, ",")
-    columns |= {
-        "switches": lambda row: _shown(row.switches, ","),
-        f"network {unit}": lambda row: money(row.network_cost),
-        f"total {unit}": lambda row: money(row.cost),
-        "currency": lambda row: (row.currency or "") if len(currencies) > 1 else "",
-        "kW": lambda row: _shown(row.network_power_w and row.network_power_w / 1e3, ",.0f"),
-        "total kW": lambda row: _shown(row.power_w and row.power_w / 1e3, ",.0f") if row.cost else "",
-        "step s": lambda row: _shown(row.step_time_s.median, ",.3f"),
-        "tokens/s": lambda row: _shown(row.tokens_per_s.median, ",.0f"),
-    }
-    busbw = {"busbw": lambda row: _shown(row.busbw_gbs.median, ",.1f")}
-    if sweep.throughput == "busbw_gbs":  # the worst and best columns follow the figure that they describe
-        columns |= busbw
-    if any(row.seeds > 1 for row in sweep.rows):
-        columns["worst"] = lambda row: _from_median(getattr(row, sweep.throughput), "worst")
-        columns["best"] = lambda row: _from_median(getattr(row, sweep.throughput), "best")
-    columns["MFU"] = lambda row: _shown(row.mfu.median, ".1%")
-    columns |= busbw
+    behind = {one.number: one.behind for verdict in sweep.verdicts for one in verdict.ranking}
+    yield Column("behind", "Behind the best (%)", lambda row: behind.get(row.number), "z.1%")
     if any(row.cost_per_billion_tokens.median for row in sweep.rows):
-        columns[f"{unit}/B tokens"] = lambda row: _shown(row.cost_per_billion_tokens.median, ",.1f")
+        title = f"Cost per billion tokens ({unit})"
+        yield Column(f"{unit}/B tokens", title, lambda row: row.cost_per_billion_tokens.median, ",.1f")
     else:
-        columns["network/B tokens"] = lambda row: _shown(row.network_cost_per_billion_tokens.median, ",.2f")
-    return columns
+        title = f"Network cost per billion tokens ({unit})"
+        yield Column("network/B tokens", title, lambda row: row.network_cost_per_billion_tokens.median, ",.2f")
+    busbw = Column("busbw", "busbw (GB/s)", lambda row: row.busbw_gbs.median, ",.1f")
+    has_job = sweep.throughput == "tokens_per_s"
+    yield Column("tokens/s", "Tokens/s", lambda row: row.tokens_per_s.median, ",.0f") if has_job else busbw
+    if any(row.seeds > 1 for row in sweep.rows):
+        for end in ("worst", "best"):
+            yield Column(f"{end} seed", f"{end.capitalize()} seed (%)", partial(_from_median, sweep, end), "+z.1%")
+    yield Column(f"network {unit}", f"Network cost ({unit})", lambda row: row.network_cost, "money")
+    yield Column(f"total {unit}", f"Total cost ({unit})", lambda row: row.cost, "money")
+    if len(currencies) > 1:
+        yield Column("currency", "Currency", lambda row: row.currency)
+    yield Column("kW", "Network power (kW)", lambda row: _kw(row.network_power_w), ",.0f")
+    yield Column("total kW", "Total power (kW)", lambda row: _kw(row.power_w) if row.cost else None, ",.0f")
+    if "gpus" not in sweep.axes and len({row.gpus for row in sweep.rows if row.gpus}) > 1:
+        yield Column("GPUs", "GPUs", lambda row: row.gpus, ",")
+    yield Column("switches", "Switches", lambda row: row.switches, ",")
+    yield Column("step s", "Step (s)", lambda row: row.step_time_s.median, ",.3f")
+    yield Column("MFU", "MFU (%)", lambda row: row.mfu.median, ".1%")
+    if has_job:
+        yield busbw
+    title = "run as" if "routing" in sweep.axes else "routing"
+    yield Column(title, title.capitalize(), lambda row: routing_label(row.routing or "", row.queue_pairs or 1))
+    if sweep.verdicts:
+        yield Column("front", "Pareto front", lambda row: "yes" if row.pareto else "")
 
 
-def _shown(value: float | None, pattern: str) -> str:
-    return "" if value is None else format(value, pattern)
+def _kw(power_w: float | None) -> float | None:
+    return power_w and power_w / 1e3
 
 
-def money(amount: float | None) -> str:
-    """An amount in whole units, or in millions from one million up. Empty if it is unknown."""
-    if amount is None:
-        return ""
+def money(amount: float) -> str:
+    """An amount in whole units, or in millions from one million up."""
     return f"{amount / 1e6:,.2f}M" if amount >= 1e6 else f"{amount:,.0f}"
 
 
-def _from_median(spread: Spread, end: str) -> str:
+def _from_median(sweep: Sweep, end: str, row: Row) -> str | float | None:
+    spread: Spread = getattr(row, sweep.throughput)
     if spread.median is None:
-        return ""
-    value = getattr(spread, end)
-    return "stops" if value is None else f"{value / spread.median - 1:+z.1%}"
-
-
-def remarks(sweep: Sweep) -> list[str]:
-    """Why figures are missing: each reason once, with its rows."""
-    rows_of: dict[str, list[int]] = {}
-    for row in sweep.rows:
-        texts = [row.reason, *row.notes]
-        if row.fits_in_memory is False:
-            texts.append(f"Does not fit in memory: it needs {row.memory_gib or 0:,.0f} GiB per GPU.")
-        for text in filter(None, texts):
-            rows_of.setdefault(text, []).append(row.number)
-    return [f"{row_numbers(numbers)}: {text}" for text, numbers in rows_of.items()]
+        return None
+    value: float | None = getattr(spread, end)
+    return "stops" if value is None else value / spread.median - 1

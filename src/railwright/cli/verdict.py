@@ -1,0 +1,28 @@
+"""The answer of `sweep` and `plan` in a terminal."""
+
+from collections.abc import Sequence
+
+import click
+
+from railwright.base.errors import counted
+from railwright.cli.output import print_fields, print_heading, print_wrapped
+from railwright.sweep.verdict import Verdict, shared_reasons
+
+_MOST_SCENARIOS = 4
+
+
+def print_verdicts(conclusion: str, verdicts: Sequence[Verdict]) -> None:
+    """Print the conclusion, and then each scenario's reasons. Those that all share are printed once."""
+    print_wrapped(conclusion)
+    shared = shared_reasons(verdicts)
+    for verdict in verdicts[:_MOST_SCENARIOS]:
+        fields = [pair for pair in verdict.reasons().items() if pair[0] not in shared]
+        if verdict.scenario:
+            print_heading(f"\n{verdict.scenario}")
+            fields.insert(0, ("Best", verdict.conclusion.removeprefix("Best: ")))
+        print_fields(fields)
+    if rest := verdicts[_MOST_SCENARIOS:]:
+        click.echo(f"\nThe table marks the best of {counted(len(rest), 'more scenario')}.")
+    if shared:
+        print_heading("\nIn every scenario")
+        print_fields(list(shared.items()))

@@ -1,0 +1,84 @@
+"""A plan as one offline page: the best design, the candidates, and each one's spec."""
+
+import json
+
+from railwright.base.errors import counted
+from railwright.base.files import PathLike
+from railwright.plan.result import Candidate, Shortlist
+from railwright.report.page import Cell, Link, Number, Section, Table, Tile, write_page
+from railwright.sweep.routing import routing_label
+from railwright.sweep.tables import money
+from railwright.sweep.verdict_page import ranking_section
+
+
+def write_plan_report(plan: Shortlist, path: PathLike) -> None:
+    """Write a plan's answer, candidates and assumptions to an HTML file."""
+    verdict, marks = plan.verdict, plan.verdict.marks()
+    warnings = [Section("Warnings", items=plan.warnings, tone="warning")] if plan.warnings else []
+    fields = list(verdict.reasons().items())
+    chart = [ranking_section("Ranking", verdict)] if plan.candidates[1:] else []
+    details = [_details(n, one, marks.get(n, "")) for n, one in enumerate(plan.candidates, 1)]
+    sections = [
+        Section("Answer", lead=verdict.conclusion, tiles=_tiles(plan), fields=fields, parts=warnings),
+        Section("Candidates", table=_table(plan), items=plan.notes, parts=[*chart, *details]),
+        Section("Assumptions", items=plan.assumptions),
+    ]
+    candidates = counted(len(plan.candidates), "candidate")
+    write_page(path, f"{plan.name}: {candidates} from {counted(plan.designs, 'design')}", sections)
+
+
+def _tiles(plan: Shortlist) -> list[Tile]:
+    best = plan.candidates[0]
+    of_budget = f"{best.cost / plan.budget:.0%} of the budget" if plan.budget else ""
+    of_power = f"{best.power_kw / plan.power_kw:.0%} of the limit" if plan.power_kw else ""
+    return [
+        Tile("GPUs", f"{best.gpus:,}", f"{best.nodes:,} x {best.node}"),
+        Tile("Throughput", f"{best.tokens_per_s:,.0f}", "tokens/s"),
+        Tile("Cost", f"{money(best.cost)} {plan.currency}", of_budget),
+        Tile("Power", f"{best.power_kw:,.0f} kW", of_power),
+    ]
+
+
+def _number(value: float | None, pattern: str = ",.0f") -> Cell:
+    return None if value is None else Number(value, format(value, pattern))
+
+
+def _table(plan: Shortlist) -> Table:
+    marks = plan.verdict.marks()
+    header = [
+        *("Design", "Result", "Tokens/s", "Behind the best (%)", f"Cost ({plan.currency})", "Power (kW)"),
+        *("GPUs", "Bisection (%)", "Tokens/s on scattered hosts", "All-to-all busbw (GB/s)"),
+    ]
+    rows: list[list[Cell]] = [
+        [
+            Link(one.name, f"candidate-{ranked.number}"),
+            marks.get(ranked.number, ""),
+            _number(one.tokens_per_s),
+            _number(100 * ranked.behind, "z.1f"),
+            _number(one.cost),
+            _number(one.power_kw),
+            one.gpus,
+            _number(100 * one.bisection),
+            _number(one.worst_tokens_per_s) or "stops",
+            _number(one.alltoall_busbw_gbs, ",.1f"),
+        ]
+        for one, ranked in zip(plan.candidates, plan.verdict.ranking, strict=True)
+    ]
+    return Table(header, rows)
+
+
+def _details(number: int, one: Candidate, mark: str) -> Section:
+    switches = counted(one.switches, "switch", "switches")
+    fields = [
+        ("Backend", f"{switches}; routing: {routing_label(one.routing, one.queue_pairs)}"),
+        *(("" if index else "Layout", job.summary) for index, job in enumerate(one.jobs)),
+        ("Spec", f"`{json.dumps(one.spec, default=str)}`"),
+    ]
+    return Section(
+        f"{number}. {one.name}",
+        [" ".join(one.why)],
+        fields=fields,
+        tone="good" if mark == "best" else "info",
+        badges=[mark] if mark else [],
+        anchor=f"candidate-{number}",
+    )

@@ -1,0 +1,65 @@
+"""A verdict on a page: its reasons, and the chart of its ranking. `sweep` and `plan` share this."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from railwright.report.page import Section
+from railwright.sweep.verdict import Contender, Measure, Range, Verdict
+
+STYLES = {  # by a design's mark. The shapes differ too, for readers who cannot tell the colours apart.
+    "best": {"name": "Best", "marker": {"color": "#1d9a6c", "symbol": "star", "size": 17}},
+    "tie": {"name": "Ties with the best", "marker": {"color": "#3b82d6", "symbol": "circle", "size": 10}},
+    "": {"name": "Others", "marker": {"color": "#8a8f98", "symbol": "circle-open", "size": 10}},
+}
+HOVER = "%{customdata}<extra></extra>"
+
+_MOST_CHARTED = 20
+
+
+def ranking_section(heading: str, verdict: Verdict) -> Section:
+    """The chart of the designs, the best at the top, each with its ranges."""
+    measure, shown, marks = verdict.measure, verdict.ranking[:_MOST_CHARTED], verdict.marks()
+    traces = [_bars("Model's range", [one.model_range for one in shown], "rgba(138, 143, 152, 0.55)", 2)]
+    if any(one.seed_range for one in shown):
+        traces.append(_bars("Worst to best seed", [one.seed_range for one in shown], "#e07b1a", 7))
+    for mark, style in STYLES.items():
+        if own := {place: one for place, one in enumerate(shown) if marks.get(one.number, "") == mark}:
+            points = {"x": [one.value for one in own.values()], "y": list(own), "mode": "markers"}
+            hovers = {"customdata": [_hover(one, measure) for one in own.values()], "hovertemplate": HOVER}
+            traces.append(style | points | hovers)
+    # A name stands above its line and not beside it, so that a phone has room for both.
+    above = {"xref": "paper", "x": 0, "xanchor": "left", "yshift": 17, "showarrow": False}
+    labels = [
+        above | {"y": place, "text": f"{one.name}: {measure.shown(one.value)}"}
+        for place, one in enumerate(shown)
+    ]
+    layout = {
+        "xaxis": {"title": {"text": measure.unit}},
+        "yaxis": {"visible": False, "range": [len(shown) - 0.6, -0.8]},
+        "annotations": labels,
+        "margin": {"l": 4, "r": 12},
+        "hovermode": "closest",
+        "height": 150 + 42 * len(shown),
+    }
+    text = f"{'Lower' if measure.less_is_better else 'Higher'} is better. The axis does not start at zero."
+    if len(shown) < len(verdict.ranking):
+        text += f" These are the best {len(shown)} of {len(verdict.ranking):,} designs."
+    return Section(heading, [text], {"data": traces, "layout": layout})
+
+
+def _bars(name: str, ranges: Sequence[Range | None], colour: str, width: int) -> dict[str, Any]:
+    known = [(place, ends) for place, ends in enumerate(ranges) if ends]
+    return {
+        "name": name,
+        "x": [x for _, ends in known for x in (*ends, None)],
+        "y": [y for place, _ in known for y in (place, place, None)],
+        "mode": "lines",
+        "line": {"color": colour, "width": width},
+        "hoverinfo": "skip",
+    }
+
+
+def _hover(one: Contender, measure: Measure) -> str:
+    ranges = {"Seeds": one.seed_range, "Model": one.model_range, "Prices": one.price_range}
+    lines = [f"{label}: {measure.span(ends)}" for label, ends in ranges.items() if ends]
+    return "\n".join([one.name, f"{measure.shown(one.value)} {measure.unit}", *lines])
