@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from railwright.load import load_fabric as load_fabric
     from railwright.place.choose import place_job as place_job
     from railwright.place.result import Allocation as Allocation
+    from railwright.plan.page import write_plan_report as write_plan_report
     from railwright.plan.result import Shortlist as Shortlist
     from railwright.plan.run import plan_cluster as plan_cluster
     from railwright.probe.bench.plan import plan_benchmarks as plan_benchmarks
@@ -45,12 +46,14 @@ if TYPE_CHECKING:
     from railwright.probe.collect.collecting import collect as collect
     from railwright.readers.evidence import Inspection as Inspection
     from railwright.readers.evidence import inspect as inspect
+    from railwright.report.history import write_history_report as write_history_report
     from railwright.report.report import Report as Report
     from railwright.report.report import write_report as write_report
     from railwright.routing.route import Routing as Routing
     from railwright.routing.route import route as route
     from railwright.routing.trace import Trace as Trace
     from railwright.routing.trace import trace as trace
+    from railwright.sweep.page import write_sweep_report as write_sweep_report
     from railwright.sweep.result import Sweep as Sweep
     from railwright.sweep.run import run_sweep as run_sweep
     from railwright.training.result import Training as Training
@@ -112,7 +115,10 @@ _HOMES = {
     "trace": "routing.trace",
     "train": "training.train",
     "verify_cabling": "verify.verify",
+    "write_history_report": "report.history",
+    "write_plan_report": "plan.page",
     "write_report": "report.report",
+    "write_sweep_report": "sweep.page",
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name

@@ -1,14 +1,20 @@
 import time
-from itertools import groupby
 from typing import Any
 
 import click
 
-from railwright.base.errors import counted, listed
 from railwright.base.outputs import writing
 from railwright.cli import options
-from railwright.cli.output import first_few, print_heading, print_list, print_result, print_wrapped
+from railwright.cli.output import (
+    first_few,
+    print_heading,
+    print_list,
+    print_result,
+    print_warnings,
+    print_wrapped,
+)
 from railwright.cli.server_options import server_of, server_options
+from railwright.history import wording
 from railwright.history.prometheus import prometheus_text
 from railwright.history.result import History, Issue
 from railwright.history.run import read_history
@@ -25,14 +31,16 @@ _MOST_SHOWN = 20  # lines under each heading
 @options.node
 @click.option("--ignore", multiple=True, metavar="RULE", help="Skip a rule.")
 @options.known
-@click.option("--all", "in_full", is_flag=True, help="Print every issue with its fix, and the notes.")
+@click.option("--all", "in_full", is_flag=True, help="Print every issue, every fix and the notes.")
 @options.output("--metrics", help="Also write metrics, for node_exporter's textfile collector.")
+@options.output("--report", help="Also write the history as one offline HTML page.")
 @options.catalog
 @options.as_json
 def command(
     paths: tuple[str, ...],
     fabric: str | None,
     metrics: str | None,
+    report: str | None,
     in_full: bool,
     as_json: bool,
     **given: Any,
@@ -47,19 +55,28 @@ def command(
     if metrics is not None:
         with writing(metrics) as file:
             file.write(prometheus_text(history, time.time()))
-    print_result(history, as_json, lambda one: _print_history(one, in_full))
+    if report is not None:
+        from railwright.report.history import write_history_report  # Jinja takes a while to import
+
+        write_history_report(history, report)
+    print_result(history, as_json, lambda one: _print_history(one, in_full), report)
     if not history.passed:
         raise click.exceptions.Exit(options.PROBLEMS_FOUND)
 
 
 def _print_history(history: History, in_full: bool) -> None:
-    most, intervals = None if in_full else _MOST_SHOWN, history.intervals
+    most = None if in_full else _MOST_SHOWN
     print_heading(history.conclusion)
-    span = f"{counted(len(intervals), 'interval')}, from {intervals[0]} to {intervals[-1]}."
-    print_wrapped(span + (f" No data: {listed(history.gaps)}." if history.gaps else ""))
-    for heading, issues in groupby(history.issues, _heading):
-        lines = [_line(issue, intervals[-1], in_full) for issue in issues]
-        print_list(heading, first_few(lines, most) if in_full or heading != "Notes" else first_few(lines, 3))
+    print_wrapped(wording.span_words(history))
+    print_warnings((), *first_few(history.warnings, most))
+    groups = wording.grouped(history.issues)
+    for heading, issues in groups.items():
+        lines = [_line(issue, history) for issue in issues]
+        print_list(heading, first_few(lines, 3 if heading == wording.NOTES and not in_full else most))
+    to_fix = [
+        one for own in groups.values() for one in own if one.is_alarm or (in_full and one.state != "resolved")
+    ]
+    print_list("Fixes", first_few(wording.fixes(to_fix, len(to_fix) if in_full else 3), most))
     offenders = [
         f"{one.subject}: {one.episodes} episodes ({', '.join(one.rules)})" for one in history.offenders
     ]
@@ -69,24 +86,8 @@ def _print_history(history: History, in_full: bool) -> None:
     ]
     print_list("Swapped modules", first_few(swaps, most))
     print_list("Known issues to review", history.stale_known_issues)
-    print_list("Warnings", first_few(history.warnings, most))
 
 
-def _heading(issue: Issue) -> str:
-    if issue.severity == "info":
-        return "Notes"
-    return "Silenced" if issue.silenced and issue.state != "resolved" else issue.state.capitalize()
-
-
-def _line(issue: Issue, now: str, in_full: bool) -> str:
-    facts = [f"since {issue.first_seen}"]
-    if issue.state == "resolved":
-        facts = [" to ".join(dict.fromkeys((issue.first_seen, issue.last_seen)))]
-    elif issue.last_observed != now:
-        facts.append(f"not observed after {issue.last_observed}")
-    elif issue.trend != "unknown":
-        facts.append(issue.trend)
-    if issue.silenced:
-        facts.append(issue.silenced.ticket)
-    line = f"{issue.severity} {issue.rule} at {issue.subject} ({', '.join(facts)}): {issue.summary}"
-    return f"{line} Fix: {issue.fix}" if in_full and issue.state != "resolved" else line
+def _line(issue: Issue, history: History) -> str:
+    course = wording.course_words(issue, history) + (f", {issue.silenced.ticket}" if issue.silenced else "")
+    return f"{issue.severity} {issue.rule} at {issue.subject} ({course}): {issue.summary}"

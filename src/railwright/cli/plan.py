@@ -3,7 +3,15 @@ import click
 from railwright.base.errors import counted
 from railwright.base.outputs import write_folder
 from railwright.cli import options
-from railwright.cli.output import print_columns, print_heading, print_list, print_result, print_routine, print_warnings, print_wrapped
+from railwright.cli.output import (
+    print_columns,
+    print_heading,
+    print_list,
+    print_result,
+    print_routine,
+    print_warnings,
+    print_wrapped,
+)
 from railwright.cli.runner_options import runner_options
 from railwright.cli.verdict import print_verdicts
 from railwright.plan.files import files_of
@@ -60,7 +68,7 @@ def _print(result: Shortlist) -> None:
     for number, one in enumerate(result.candidates, 1):
         print_wrapped(" ".join(one.why), first=f"  {number}. ")
         before, layouts = layouts, [job.summary for job in one.jobs]
-        for layout in layouts if layouts != before else ["The same layout."]:
+        for layout in layouts if layouts != before else ["Its layout is the same as the one above."]:
             print_wrapped(layout, first=" " * 5)
     print_list("Notes", result.notes)
     print_routine("Assumptions", result.assumptions)

@@ -32,7 +32,9 @@ _SHOWN = 100
 )
 @options.node
 @options.output("-o", "--output", kind="sheet", help="Write every figure, as .csv or .xlsx.")
-@options.output("--chart", "--report", help="Write the answer and the charts, as one offline HTML page.")
+@options.output(
+    "--report", "--chart", "chart", help="Write the answer and the charts, as one offline HTML page."
+)
 @options.output("--journal", help="Keep finished runs here.  [default: beside the output]")
 @runner_options
 @options.catalog

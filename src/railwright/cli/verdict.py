@@ -19,8 +19,9 @@ def print_verdicts(conclusion: str, verdicts: Sequence[Verdict]) -> None:
         fields = [pair for pair in verdict.reasons().items() if pair[0] not in shared]
         if verdict.scenario:
             print_heading(f"\n{verdict.scenario}")
-            fields.insert(0, ("Best", verdict.conclusion.removeprefix("Best: ")))
-        print_fields(fields)
+            print_wrapped(verdict.conclusion, first="  ")
+        if fields:
+            print_fields(fields)
     if rest := verdicts[_MOST_SCENARIOS:]:
         click.echo(f"\nThe table marks the best of {counted(len(rest), 'more scenario')}.")
     if shared:

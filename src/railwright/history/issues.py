@@ -12,8 +12,9 @@ from railwright.base.hostlist import natural_key
 from railwright.doctor.result import SEVERITIES
 from railwright.doctor.rule import UNCONFIRMED, rule_named
 from railwright.doctor.subjects import Subject
+from railwright.history.reboots import Reboots
 from railwright.history.result import Issue, Offender, Point, State, Trend
-from railwright.history.scope import Aspect, Scope
+from railwright.history.scope import Aspect, Scope, owners_of
 from railwright.history.sightings import Sighting
 from railwright.records.reading import Clock, Time
 
@@ -52,6 +53,7 @@ class Tracker:
     def __init__(self, start_s: float | None) -> None:
         self.times: list[Time] = []
         self.has_data: list[bool] = []
+        self.reboots = Reboots()
         self._start_s = start_s
         self._tracks: list[_Track] = []
         self._by_subject: dict[tuple[str, Subject], _Track] = {}
@@ -137,6 +139,8 @@ class Tracker:
         ]
         for interval, (point, own_unit) in track.seen.items():
             points[interval] = point if own_unit == unit else replace(point, value=None)
+        for interval, names in self.reboots.of(owners_of(track.last.sign.subjects), self.times).items():
+            points[interval] = replace(points[interval], rebooted=tuple(names))
         state: State = "new" if first == now else "ongoing" if _goes_on(track, observed) else "resolved"
         return Issue(
             rule=track.last.sign.rule,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from railwright.base.result import Result
-from railwright.doctor.result import Severity, Silence
+from railwright.doctor.result import NotChecked, Severity, Silence
 from railwright.snapshot.citation import Evidence
 
 State: TypeAlias = Literal["new", "ongoing", "resolved"]
@@ -19,6 +19,7 @@ class Point:
     status: Status
     severity: Severity | None = None
     value: float | None = None  # in the issue's `unit`
+    rebooted: tuple[str, ...] = ()  # the issue's hosts and switches that are known to have, in this interval
 
 
 @dataclass(frozen=True)
@@ -84,5 +85,6 @@ class History(Result):
     unobserved: tuple[str, ...]  # the machines and outputs that most intervals have, and the last lacks
     warnings: tuple[str, ...]  # the server's, and why a file gave nothing
     stale_known_issues: tuple[str, ...]  # a sentence for each that has expired, or silences no open issue
+    not_checked: tuple[NotChecked, ...]  # rules that lacked evidence in the last interval
 
     _TABLES = ("issues", "offenders", "swaps")

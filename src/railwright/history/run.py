@@ -12,6 +12,7 @@ from railwright.base.progress import listening, tracked
 from railwright.base.units import parse_time_s
 from railwright.doctor.diagnose import case_of, examine
 from railwright.doctor.facts.case import Case
+from railwright.doctor.result import NotChecked
 from railwright.doctor.silencing import stale_entries
 from railwright.fabric.model import Fabric
 from railwright.history.cases import Cases
@@ -21,6 +22,7 @@ from railwright.history.result import History, Issue, Swap
 from railwright.history.rises import Rises
 from railwright.history.scope import Scope, Source
 from railwright.history.sightings import Sightings
+from railwright.history.wording import NOTES, grouped
 from railwright.records.reading import Readings
 from railwright.snapshot.dated import DatedEvidence, without_counters
 from railwright.snapshot.model import read_evidence
@@ -72,6 +74,7 @@ def history_of(
     sightings, rises, modules = Sightings(), Rises(), Modules()
     warnings, times_read, last_read = [*missing, *shared.unread], Counter[Source](), set[Source]()
     checked: list[str] = []
+    gaps: Sequence[NotChecked] = []
     for period in tracked(periods, "Checking intervals"):
         with listening(None), paused_collector():
             case = cases.case_of(period)
@@ -79,6 +82,7 @@ def history_of(
             scope = Scope(period, case, gaps, checked)
             seen = [*sightings.of(case, faults, scope), *modules.drifting(case, scope)]
             tracker.add(scope, rises.added_to(seen, case, scope))
+            tracker.reboots.add(case, period.time)
             cases.remember(period, case, faults)
         warnings += [*period.readings.unread, *case.snapshot.unread_wiring]
         last_read = scope.sources
@@ -103,6 +107,7 @@ def history_of(
         unobserved=tuple(unobserved),
         warnings=tuple(dict.fromkeys(warnings)),
         stale_known_issues=tuple(stale_entries(inputs.known, silences)),
+        not_checked=tuple(gaps),
     )
 
 
@@ -129,10 +134,6 @@ def _limit(has_data: Sequence[bool], unobserved: Sequence[str], missing: Sequenc
 
 
 def _tally(issues: Sequence[Issue]) -> str:
-    states = Counter(
-        "silenced" if one.silenced and one.state != "resolved" else one.state
-        for one in issues
-        if one.severity != "info"
-    )
-    words = ", ".join(f"{count:,} {state}" for state, count in states.items())
-    return f"{counted(states.total(), 'issue')}: {words}." if states else "No issue was seen."
+    counts = {name.lower(): len(own) for name, own in grouped(issues).items() if name != NOTES}
+    words = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    return f"{counted(sum(counts.values()), 'issue')}: {words}." if counts else "No issue was seen."

@@ -79,7 +79,7 @@ class Scope:
 
     def sources_of(self, hit: Hit, subjects: Iterable[Subject]) -> frozenset[Source]:
         """The outputs that a hit cites. Of a file that covers many hosts, only its subjects' parts count."""
-        found, owners = set(), _owners(subjects)
+        found, owners = set(), owners_of(subjects)
         for line in hit.evidence:
             by_owner = self._by_file[line.file]
             for owner in [one for one in owners if one in by_owner] or list(by_owner):
@@ -92,7 +92,7 @@ class Scope:
     def covers(self, sign: Sign) -> bool:
         """Whether the period would show the fault if it were there."""
         rule, subjects, sources = sign.rule, sign.subjects, sign.sources
-        if any(Source(one.format, owner) in self._quiet for one in sources for owner in _owners(subjects)):
+        if any(Source(one.format, owner) in self._quiet for one in sources for owner in owners_of(subjects)):
             return True
         if not self.has_data:
             return False
@@ -146,6 +146,6 @@ def _observed(readings: Readings) -> list[Reading[Any]]:
     return [one for one in readings.found if not isinstance(one.data, Unobserved)]
 
 
-def _owners(subjects: Iterable[Subject]) -> set[str]:
+def owners_of(subjects: Iterable[Subject]) -> set[str]:
     """The host or the switch of each subject."""
     return {one.host or short_name(one.part.partition(":")[0]) for one in subjects}

@@ -49,11 +49,11 @@ def verdict_on(candidates: Sequence[Candidate], not_measured: Sequence[str]) -> 
         for number, one in enumerate(candidates, 1)
     ]
     traits = [
-        Trait("cost", [one.cost for one in candidates], less_is_better=True),
+        Trait("cost per token", [one.cost / one.tokens_per_s for one in candidates], less_is_better=True),
         Trait("power", [one.power_kw for one in candidates], less_is_better=True),
         Trait("bisection", [one.bisection for one in candidates]),
         Trait("all-to-all busbw", [one.alltoall_busbw_gbs for one in candidates]),
-        Trait("tokens/s on scattered hosts", [one.worst_tokens_per_s for one in candidates]),
+        Trait("throughput on scattered hosts", [one.worst_tokens_per_s for one in candidates]),
     ]
     is_estimated = any(low < high for low, high in (one.cost_range for one in candidates))
     return judge(contenders, TOKENS, traits, has_estimated_prices=is_estimated, not_measured=not_measured)

@@ -137,9 +137,10 @@ def _shares_used(brief: Brief, candidate: Candidate) -> dict[str, float]:
 def _warnings(brief: Brief, best: Candidate) -> Iterator[str]:
     if brief.budget and best.cost_range[1] > brief.budget:
         low, high = map(money, best.cost_range)
+        room = (brief.budget - best.cost) / best.network_cost
         yield (
-            f"The best design goes over the budget if its network costs {(brief.budget - best.cost) / best.network_cost:.0%} "
-            f"more than estimated. The estimates allow a total of {low} to {high} "
+            f"The best design goes over the budget if its network costs {room:.0%} more than estimated. "
+            f"The estimates allow a total of {low} to {high} "
             f"{brief.catalog.prices.currency}. Give quoted prices with `--catalog`."
         )
     if best.worst_tokens_per_s is None:
@@ -170,8 +171,9 @@ def _assumptions(brief: Brief, chosen: Sequence[Timed]) -> Iterator[str]:
     )
     yield USUAL_ROUTING
     yield (
-        f"The figure for scattered hosts keeps each job's layout and takes the worst of {work.SCATTER_SEEDS} random orders "
-        "of its hosts. The all-to-all is among all GPUs, and shows what experts on scattered hosts meet."
+        f"The figure for scattered hosts keeps each job's layout and takes the worst of "
+        f"{work.SCATTER_SEEDS} random orders of its hosts. The all-to-all is among all GPUs, and shows what "
+        "experts on scattered hosts meet."
     )
     if len(brief.jobs) > 1:
         yield "The jobs take turns on the cluster. Tokens/s is their mean, by their shares of the time."

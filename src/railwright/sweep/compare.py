@@ -88,7 +88,7 @@ def _row_warnings(rows: Sequence[Row], outcomes: Sequence[Mapping[int | None, Ou
         if row.fits_in_memory is False:
             texts.append(f"Does not fit in memory: it needs {row.memory_gib or 0:,.0f} GiB per GPU.")
         if row.seeds == 1 and any(outcome.is_random for outcome in own.values()):
-            texts.append("The result depends on chance, and only one seed was run. `--seeds 9` shows the spread.")
+            texts.append("The result depends on chance. `--seeds 9` shows the spread.")
         for text in filter(None, texts):
             rows_of.setdefault(text, []).append(row.number)
     return [f"{row_numbers(numbers)}: {text}" for text, numbers in rows_of.items()]

@@ -150,7 +150,10 @@ def _collective(network: Network, run: RunSpec, assumptions: list[str]) -> Plain
 
 def _model_range(throughput: float, time: float, time_range: tuple[float, float]) -> Plain:
     shortest, longest = time_range
-    return {"throughput_low": float(throughput * time / longest), "throughput_high": float(throughput * time / shortest)}
+    return {
+        "throughput_low": float(throughput * time / longest),
+        "throughput_high": float(throughput * time / shortest),
+    }
 
 
 def _for_any_seed(network: Network, run: RunSpec, failed: dict[str, list[str]]) -> list[str]:

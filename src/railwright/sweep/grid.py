@@ -83,7 +83,11 @@ class Axis:
 
     def words(self, choice: Choice) -> str:
         """A value as a reader knows it: `RoCE`, or `switch qm9700`."""
-        return f"{choice.label}" if self.is_named and isinstance(choice.label, str) else f"{self.name} {choice.label}"
+        return (
+            f"{choice.label}"
+            if self.is_named and isinstance(choice.label, str)
+            else f"{self.name} {choice.label}"
+        )
 
     @property
     def paths(self) -> set[KeyPath]:

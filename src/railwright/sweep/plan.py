@@ -114,7 +114,9 @@ def _named(point: Point, choices: Sequence[tuple[Axis, Choice]], scenario_axes: 
     return replace(
         point,
         design_name=" / ".join(axis.words(one) for axis, one in varied if axis.name not in scenario_axes),
-        scenario_name=", ".join(f"{axis.name}: {one.label}" for axis, one in varied if axis.name in scenario_axes),
+        scenario_name=", ".join(
+            f"{axis.name}: {one.label}" for axis, one in varied if axis.name in scenario_axes
+        ),
     )
 
 

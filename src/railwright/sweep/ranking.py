@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from railwright.base.errors import counted, listed
 from railwright.sweep.result import Row, Spread
 from railwright.sweep.verdict import (
-    BUSBW,
     MARGIN,
     TOKENS,
     TOKENS_PER_GPU,
@@ -117,7 +116,7 @@ def _verdict(
         best = min((row for row in ranked if contenders[row.number].value >= enough), key=cost)
         ranked.sort(key=lambda row: row is not best)
     traits = [
-        Trait("tokens/s", [row.tokens_per_s.median for row in ranked]),
+        Trait("throughput", [row.tokens_per_s.median for row in ranked]),
         Trait("busbw", [row.busbw_gbs.median for row in ranked]),
         Trait("cost" if has_whole_cost else "network cost", list(map(cost, ranked)), less_is_better=True),
         Trait("network power", [row.network_power_w for row in ranked], less_is_better=True),
@@ -151,7 +150,8 @@ def conclusion_of(rows: Sequence[Row], verdicts: Sequence[Verdict], speed: Measu
         where = f"{len(verdicts):,} of {len(groups):,} scenarios, and no design runs in the rest"
     tied = dict.fromkeys(one.name for verdict in verdicts for one in verdict.ranking if one.tied_by)
     rivals = max(len(verdict.ranking) - 1 for verdict in verdicts)
-    return f"Best: {next(iter(wins))}, in {where}. {certainty(list(tied), rivals)}"
+    measures = " or ".join(dict.fromkeys(verdict.measure.title for verdict in verdicts))
+    return f"Best: {next(iter(wins))}, by {measures}, in {where}. {certainty(list(tied), rivals)}"
 
 
 def _without_a_contest(rows: Sequence[Row], speed: Measure) -> str:

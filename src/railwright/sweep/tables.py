@@ -86,13 +86,17 @@ def _columns(sweep: Sweep) -> Iterator[Column]:
         yield Column(f"{unit}/B tokens", title, lambda row: row.cost_per_billion_tokens.median, ",.1f")
     else:
         title = f"Network cost per billion tokens ({unit})"
-        yield Column("network/B tokens", title, lambda row: row.network_cost_per_billion_tokens.median, ",.2f")
+        yield Column(
+            "network/B tokens", title, lambda row: row.network_cost_per_billion_tokens.median, ",.2f"
+        )
     busbw = Column("busbw", "busbw (GB/s)", lambda row: row.busbw_gbs.median, ",.1f")
     has_job = sweep.throughput == "tokens_per_s"
     yield Column("tokens/s", "Tokens/s", lambda row: row.tokens_per_s.median, ",.0f") if has_job else busbw
     if any(row.seeds > 1 for row in sweep.rows):
         for end in ("worst", "best"):
-            yield Column(f"{end} seed", f"{end.capitalize()} seed (%)", partial(_from_median, sweep, end), "+z.1%")
+            yield Column(
+                f"{end} seed", f"{end.capitalize()} seed (%)", partial(_from_median, sweep, end), "+z.1%"
+            )
     yield Column(f"network {unit}", f"Network cost ({unit})", lambda row: row.network_cost, "money")
     yield Column(f"total {unit}", f"Total cost ({unit})", lambda row: row.cost, "money")
     if len(currencies) > 1:
@@ -107,7 +111,9 @@ def _columns(sweep: Sweep) -> Iterator[Column]:
     if has_job:
         yield busbw
     title = "run as" if "routing" in sweep.axes else "routing"
-    yield Column(title, title.capitalize(), lambda row: routing_label(row.routing or "", row.queue_pairs or 1))
+    yield Column(
+        title, title.capitalize(), lambda row: routing_label(row.routing or "", row.queue_pairs or 1)
+    )
     if sweep.verdicts:
         yield Column("front", "Pareto front", lambda row: "yes" if row.pareto else "")
 

@@ -69,8 +69,8 @@ class Verdict:
 
     def reasons(self) -> dict[str, str]:
         """The sentences that follow the conclusion, by their labels."""
-        labelled = {"Why": self.why, "Gives up": self.gives_up, "Seeds": self.seeds}
-        labelled |= {"Model": self.model, "Prices": self.prices, "To decide": self.to_decide}
+        labelled = {"Why": self.why, "Gives up": self.gives_up, "Over seeds": self.seeds}
+        labelled |= {"Model's range": self.model, "Prices": self.prices, "To decide": self.to_decide}
         return {label: text for label, text in labelled.items() if text}
 
     def marks(self) -> dict[int, str]:
@@ -179,10 +179,13 @@ def _given_up(ranked: Sequence[Contender], traits: Sequence[Trait]) -> Iterator[
         if own := values[0]:
             known = [(value, one.name) for value, one in zip(values, ranked, strict=True) if value]
             value, name = (min if less_is_better else max)(known, key=lambda pair: pair[0])
-            if (gain := abs(value / own - 1)) > MARGIN:
-                gains.setdefault(name, []).append(f"{gain:.1%} {'less' if less_is_better else 'more'} {title}")
-    for name, words in gains.items():
-        yield f"{name} has {' and '.join(words)}."
+            if value >= 2 * own:
+                gains.setdefault(name, []).append(f"{value / own:.1f} times the {title}")
+            elif (gain := abs(value / own - 1)) > MARGIN:
+                way = "lower" if less_is_better else "higher"
+                gains.setdefault(name, []).append(f"{gain:.1%} {way} {title}")
+    for name, (*words, last) in gains.items():
+        yield f"{name} has {', '.join(words)} and {last}." if words else f"{name} has {last}."
     if ranked[1:] and not gains and (titles := [trait.title for trait in traits if trait.values[0]]):
         yield f"Nothing in {', '.join(titles)}."
 
@@ -190,33 +193,34 @@ def _given_up(ranked: Sequence[Contender], traits: Sequence[Trait]) -> Iterator[
 def _seeds(best: Contender, runners_up: Sequence[Contender], measure: Measure) -> str:
     if not any(one.seed_range for one in (best, *runners_up)):
         return ""
-    text = f"Over the seeds it gives {measure.span(best.seed_range or (best.value, best.value))}"
+    text = f"{measure.span(best.seed_range or (best.value, best.value))} {measure.unit}"
     for one in runners_up:
-        text += f", and the runner-up {measure.span(one.seed_range or (one.value, one.value))}"
-        text += ": they overlap" if "seeds" in one.tied_by else ": they do not overlap"
+        text += f", against the runner-up's {measure.span(one.seed_range or (one.value, one.value))}"
+        text += ". They overlap" if "seeds" in one.tied_by else ". They do not overlap"
     return f"{text}."
 
 
-def _model(best: Contender, rivals: Sequence[Contender], measure: Measure, not_measured: Sequence[str]) -> str:
-    text = f"Its errors on published runs allow {measure.span(best.model_range)} {measure.unit}."
+def _model(
+    best: Contender, rivals: Sequence[Contender], measure: Measure, not_measured: Sequence[str]
+) -> str:
+    text = f"{measure.span(best.model_range)} {measure.unit}, by its errors on published runs."
     if any("model" in one.tied_by for one in rivals):
-        text += " That is more than the lead, though similar designs may share much of the error."
+        text += " That is more than the lead."
     return f"{text} No measurement covers: {listed(not_measured, most=8)}." if not_measured else text
 
 
 def _prices(best: Contender, measure: Measure) -> str:
-    text = "Built-in network prices are estimates."
-    if best.price_range:
-        text += f" From half to double, they give {measure.span(best.price_range)} {measure.unit}."
-    return text
+    if not best.price_range:
+        return "The network's built-in prices are estimates."
+    return f"{measure.span(best.price_range)} {measure.unit}, with the built-in estimates halved or doubled."
 
 
 def _to_decide(doubts: set[str]) -> str:
     steps = {
         "prices": "Get quotes, and give them with `--catalog`.",
-        "model": "Measure your workload on the designs that tie, or choose among them by cost and by what "
-        "your team can run.",
-        "seeds": "Compare the worst seeds, and try more with `--seeds`.",
+        "model": "Measure your workload on the designs that tie. Failing that, choose among them by cost "
+        "and by what your team can run.",
+        "seeds": "Compare their worst seeds.",
     }
     return " ".join(step for doubt, step in steps.items() if doubt in doubts)
 

@@ -1,0 +1,194 @@
+"""A history as one offline page: what changed, every issue with its trend, and what was not checked."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from railwright.base import hostlist
+from railwright.base.errors import counted
+from railwright.base.files import PathLike
+from railwright.history import wording
+from railwright.history.result import History, Issue
+from railwright.report.page import Cell, Link, Section, Table, Text, Tile, write_page
+
+_NAMED = 5  # issues of each group, in the answer
+_TONES = {wording.NEW: "error", wording.WORSE: "error", wording.ONGOING: "warning", wording.RESOLVED: "good"}
+_COLOURS = {"error": "#d6453d", "warning": "#e07b1a", "info": "#3b82d6"}
+_GREY, _GREEN, _PURPLE = "#8a8f98", "#1d9a6c", "#9a6bd8"
+_WIDE_RANGE = 100  # the ratio of an issue's values from which its axis is logarithmic
+
+
+def write_history_report(history: History, path: PathLike) -> None:
+    """Write a history to an HTML file."""
+    groups = wording.grouped(history.issues)
+    issues = [issue for own in groups.values() for issue in own]
+    anchors = {id(issue): f"issue-{number}" for number, issue in enumerate(issues, 1)}
+    sections = [_answer(history, groups, anchors)]
+    if issues:
+        parts = [*_open_issues(history), *_repeats(history)]
+        sections.append(Section("Issues", table=_table(issues, anchors), parts=parts))
+        sections.append(Section("Trends", parts=[_issue(one, history, anchors[id(one)]) for one in issues]))
+    sections.append(_not_checked(history))
+    write_page(path, f"History: {history.intervals[0]} to {history.intervals[-1]}", sections)
+
+
+def _answer(history: History, groups: Mapping[str, Sequence[Issue]], anchors: Mapping[int, str]) -> Section:
+    tiles = [
+        Tile(name, f"{len(groups.get(name, ())):,}", tone=tone if name in groups else "")
+        for name, tone in _TONES.items()
+    ]
+    fields: list[tuple[str, Text]] = []
+    for name, own in groups.items():
+        if name != wording.NOTES:
+            for index, issue in enumerate(own[:_NAMED]):
+                said = f" ({wording.course_words(issue, history)}): {issue.summary}"
+                fields.append(("" if index else name, (Link(issue.subject, anchors[id(issue)]), said)))
+            if own[_NAMED:]:
+                fields.append(("", Link(f"and {len(own) - _NAMED:,} more", "issues")))
+    fields.append(("Covers", wording.span_words(history)))
+    lists = {"Warnings": history.warnings, "Known issues to review": history.stale_known_issues}
+    parts = [
+        Section(f"{name}: {len(items):,}", items=items, tone="warning", folded=len(items) > _NAMED)
+        for name, items in lists.items()
+        if items
+    ]
+    return Section("Answer", lead=history.conclusion, tiles=tiles, fields=fields, parts=parts)
+
+
+def _table(issues: Sequence[Issue], anchors: Mapping[int, str]) -> Table:
+    header = "Where", "State", "Severity", "Rule", "Trend", "First seen", "Last seen", "Episodes"
+    rows: list[list[Cell]] = [
+        [
+            Link(one.subject, anchors[id(one)]),
+            wording.group_of(one),
+            one.severity,
+            one.rule,
+            None if one.trend == "unknown" or one.state == "resolved" else one.trend,
+            one.first_seen,
+            one.last_seen,
+            one.episodes,
+        ]
+        for one in issues
+    ]
+    return Table(header, rows)
+
+
+def _time_axis(history: History) -> dict[str, Any]:
+    is_daily = "T" not in history.intervals[0]
+    return {"type": "date", "showgrid": False} | ({"hoverformat": "%Y-%m-%d"} if is_daily else {})
+
+
+def _open_issues(history: History) -> Iterator[Section]:
+    """The errors and warnings that each interval shows."""
+    traces = []
+    for severity in ("error", "warning"):
+        counts = [
+            None
+            if time in history.gaps
+            else sum(one.points[i].severity == severity for one in history.issues)
+            for i, time in enumerate(history.intervals)
+        ]
+        if any(counts):
+            bars = {"type": "bar", "name": f"{severity.capitalize()}s", "x": history.intervals, "y": counts}
+            traces.append(bars | {"marker": {"color": _COLOURS[severity]}})
+    if traces and history.intervals[1:]:
+        if history.gaps:
+            traces.append(_marks("No data", history.gaps, _GREY, "x-thin-open") | {"cliponaxis": False})
+        whole = {"tickformat": ",d", "nticks": 5} | ({"dtick": 1} if len(history.issues) < 8 else {})
+        layout = {"xaxis": _time_axis(history), "yaxis": whole, "barmode": "stack", "showlegend": True}
+        yield Section(
+            "Issues seen in each interval", figure={"data": traces, "layout": layout | {"height": 220}}
+        )
+
+
+def _repeats(history: History) -> Iterator[Section]:
+    if history.offenders:
+        rows = [(one.subject, one.episodes, ", ".join(one.rules)) for one in history.offenders]
+        yield Section("Repeat offenders", table=Table(("Link or host", "Episodes", "Rules"), rows))
+    if history.swaps:
+        swaps = [(one.subject, one.time, one.old_serial, one.new_serial) for one in history.swaps]
+        yield Section("Swapped modules", table=Table(("Link", "By", "Old serial", "New serial"), swaps))
+
+
+def _issue(issue: Issue, history: History, anchor: str) -> Section:
+    silence, group = issue.silenced, wording.group_of(issue)
+    fields = [
+        ("Seen", f"{wording.course_words(issue, history)}; {counted(issue.episodes, 'episode')}."),
+        ("Silenced", f"By {silence.ticket}, until {silence.expires}." if silence else ""),
+        ("If it returns" if issue.state == "resolved" else "Fix", issue.fix),
+        *(("" if index else "Evidence", line.sentence) for index, line in enumerate(issue.evidence)),
+    ]
+    return Section(
+        issue.subject,
+        [issue.summary],
+        _trend(issue, history),
+        fields=fields,
+        tone="good" if group == wording.RESOLVED else "info" if silence else issue.severity,
+        badges=[group.lower(), issue.severity, issue.rule]
+        if group != wording.NOTES
+        else ["note", issue.rule],
+        anchor=anchor,
+    )
+
+
+def _marks(name: str, times: Sequence[str], colour: str, symbol: str, height: float = 0) -> dict[str, Any]:
+    marker = {"color": colour, "symbol": symbol, "size": 10}
+    points = {"x": times, "y": [height] * len(times), "hoverinfo": "x+name"}
+    return points | {"name": name, "mode": "markers", "marker": marker}
+
+
+def _trend(issue: Issue, history: History) -> dict[str, Any]:
+    """A strip with the issue's state in each interval, and above it its values, if it has any."""
+    marks: dict[tuple[str, str, str, float], list[str]] = {}
+    for time, point in zip(history.intervals, issue.points, strict=True):
+        if point.severity:
+            name = {"info": "Seen, as a note"}.get(point.severity, f"Seen: {point.severity}")
+            style = (f"{name} (now silenced)", _GREY) if issue.silenced else (name, _COLOURS[point.severity])
+            marks.setdefault((*style, "square", 0), []).append(time)
+        elif point.status == "clear":
+            marks.setdefault(("Not seen", _GREEN, "circle-open", 0), []).append(time)
+        else:
+            marks.setdefault(("No data", _GREY, "x-thin-open", 0), []).append(time)
+        for name in point.rebooted:
+            marks.setdefault((f"{name} rebooted", _PURPLE, "triangle-down", 1), []).append(time)
+    traces = [_marks(name, times, *style) for (name, *style), times in marks.items()]
+    strip = {"visible": False, "range": [-0.8, 1.8], "fixedrange": True}
+    layout = {"xaxis": _time_axis(history), "yaxis": strip, "showlegend": True, "height": 140}
+    values = [point.value for point in issue.points]
+    if known := [value for value in values if value is not None]:
+        line = {
+            "x": history.intervals,
+            "y": values,
+            "yaxis": "y2",
+            "mode": "lines+markers",
+            "name": issue.unit,
+        }
+        traces.append(line | {"line": {"color": _COLOURS["info"]}, "showlegend": False})
+        is_wide = min(known) > 0 and (max(known) / min(known) >= _WIDE_RANGE or "BER" in issue.unit)
+        scale = (
+            {"type": "log", "dtick": 1}
+            if is_wide
+            else {"rangemode": "tozero" if min(known) >= 0 else "normal"}
+        )
+        axis = {
+            "title": {"text": issue.unit},
+            "domain": [0.26, 1],
+            "exponentformat": "e" if max(known) < 1 else "none",
+        }
+        layout |= {"yaxis": strip | {"domain": [0, 0.22]}, "yaxis2": axis | scale, "height": 260}
+    return {"data": traces, "layout": layout}
+
+
+def _not_checked(history: History) -> Section:
+    """Nothing in these places can be taken for a pass."""
+    fields = [
+        ("Intervals without data", ", ".join(history.gaps)),
+        ("Missing from the last interval", ", ".join(history.unobserved)),
+        ("Checked in the last interval", ", ".join(history.checked) or "Nothing."),
+    ]
+    rows = [
+        (one.rule, one.reason, hostlist.brief(one.hosts) if one.hosts else "all")
+        for one in history.not_checked
+    ]
+    heading = f"Checks without evidence in the last interval: {len(rows):,}"
+    parts = [Section(heading, table=Table(("Rule", "Reason", "Hosts"), rows), folded=True)] if rows else []
+    return Section("Not checked", fields=fields, parts=parts)
