@@ -5,6 +5,7 @@ import random
 from itertools import product
 
 import pytest
+from support.browser import accessibility_faults, downloaded_rows, scrolls_sideways
 
 import railwright as rw
 from railwright.catalog.sections import Catalog
@@ -217,3 +218,32 @@ def test_workers_give_the_same_and_the_files_repeat_it(write, cli, tmp_path, mon
     _, _, *command = (tmp_path / "out/2-job.yaml").read_text().splitlines()[0].split()
     repeated = json.loads(cli(*command, "--json").stdout)
     assert repeated["step_time_s"] == answer["candidates"][1]["jobs"][0]["step_time_s"]
+
+
+def test_the_verdict_follows_the_candidates_and_warns_of_the_budget():
+    plan = planned(nodes=list(NODE_KW), catalog=CATALOG | {"prices": PRICES | {"dgx-b200": 2e6}})
+    best, ranking = plan.candidates[0], plan.verdict.ranking
+    assert plan.verdict.conclusion.startswith(f"Best: {best.nodes} x dgx-h100 on ")
+    assert [bool(one.tied_by) for one in ranking] == [one.ties_with_best for one in plan.candidates]
+    assert ranking[-1].behind == pytest.approx(1 - plan.candidates[-1].tokens_per_s / best.tokens_per_s)
+    total = rw.bill_of_materials(rw.design_fabric(best.spec)).total
+    assert best.cost_range == pytest.approx(
+        [250_000 * best.nodes + end for end in (total.cost_low, total.cost_high)]
+    )
+    (warning,) = planned(budget=best.cost + 0.25 * total.cost).warnings
+    assert "over the budget if its network costs 25% more" in warning
+    assert planned(budget=9e6, power_kw=best.power_kw + 1).warnings == ()
+
+
+@pytest.mark.parametrize("phone", [False, True])
+def test_a_reader_follows_the_best_design_to_its_spec(write, cli, visit, tmp_path, phone):
+    brief, path = write(json.dumps(BRIEF), "brief.json"), tmp_path / "plan.html"
+    first_line = cli("plan", brief, "--workers", 0, "--report", path).stdout.splitlines()[0]
+    page = visit(path, phone=phone, dark=phone)
+    assert page.get_by_text(first_line).bounding_box()["y"] < 300
+    best = downloaded_rows(page, page.locator("#candidates"))[0]
+    assert best["Result"] == "best" and first_line.startswith(f"Best: {best['Design']},")
+    page.get_by_role("link", name=best["Design"]).click()
+    spec = json.loads(page.locator(":target code").inner_text())
+    assert float(best["Cost (USD)"]) == pytest.approx(cost_and_kw(spec)[0])
+    assert not scrolls_sideways(page) and accessibility_faults(page) == []

@@ -162,7 +162,7 @@ def test_nvlink_power_counts_with_the_nodes_in_a_rack_too():
 def test_the_job_is_an_option_or_an_argument(write, cli):
     spec, job = write(json.dumps(SPEC), "spec.json"), write(json.dumps(JOB), "job.json")
     shown = cli("sweep", spec, "--job", job, "--workers", 0).stdout
-    assert shown == cli("sweep", spec, job, "--workers", 0).stdout and "routing" in shown.splitlines()[1]
+    assert shown == cli("sweep", spec, job, "--workers", 0).stdout and "tokens/s" in shown.splitlines()[0]
     assert cli("sweep", spec, job, "--job", job).exit_code == 2
 
 
@@ -298,7 +298,7 @@ def test_the_command_writes_tables_and_a_chart(write, cli, tmp_path):
     ]
     assert float(records[0]["tokens_per_s"]) == answer["rows"][0]["tokens_per_s"]["median"]
     assert len(workbook_tabs("out", (tmp_path / "out.xlsx").read_bytes())) == 3
-    assert ">&lt;b&gt;</td>" in (tmp_path / "out.html").read_text()
+    assert ">name &lt;b&gt; / gpus 64</td>" in (tmp_path / "out.html").read_text()
     assert "is an input" in cli(*common, "-o", job).stderr
     assert "does not exist" in cli(*common, "--chart", tmp_path / "no" / "chart.html").stderr
 

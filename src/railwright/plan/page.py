@@ -52,7 +52,7 @@ def _table(plan: Shortlist) -> Table:
     rows: list[list[Cell]] = [
         [
             Link(one.name, f"candidate-{ranked.number}"),
-            marks.get(ranked.number, ""),
+            Link("best", "answer") if ranked.number == 1 else marks.get(ranked.number, ""),
             _number(one.tokens_per_s),
             _number(100 * ranked.behind, "z.1f"),
             _number(one.cost),

@@ -14,7 +14,7 @@ _NAMED = 5  # issues of each group, in the answer
 _TONES = {wording.NEW: "error", wording.WORSE: "error", wording.ONGOING: "warning", wording.RESOLVED: "good"}
 _COLOURS = {"error": "#d6453d", "warning": "#e07b1a", "info": "#3b82d6"}
 _GREY, _GREEN, _PURPLE = "#8a8f98", "#1d9a6c", "#9a6bd8"
-_WIDE_RANGE = 100  # the ratio of an issue's values from which its axis is logarithmic
+_WIDE_RANGE = 30  # the ratio of an issue's values from which its axis is logarithmic
 
 
 def write_history_report(history: History, path: PathLike) -> None:
@@ -45,6 +45,10 @@ def _answer(history: History, groups: Mapping[str, Sequence[Issue]], anchors: Ma
             if own[_NAMED:]:
                 fields.append(("", Link(f"and {len(own) - _NAMED:,} more", "issues")))
     fields.append(("Covers", wording.span_words(history)))
+    if rules := {one.rule for one in history.not_checked}:
+        fields.append(
+            ("Not checked", (Link(counted(len(rules), "rule"), "not-checked"), " lacked evidence."))
+        )
     lists = {"Warnings": history.warnings, "Known issues to review": history.stale_known_issues}
     parts = [
         Section(f"{name}: {len(items):,}", items=items, tone="warning", folded=len(items) > _NAMED)
@@ -163,14 +167,14 @@ def _trend(issue: Issue, history: History) -> dict[str, Any]:
             "name": issue.unit,
         }
         traces.append(line | {"line": {"color": _COLOURS["info"]}, "showlegend": False})
-        is_wide = min(known) > 0 and (max(known) / min(known) >= _WIDE_RANGE or "BER" in issue.unit)
+        is_wide = min(known) > 0 and max(known) / min(known) >= _WIDE_RANGE
         scale = (
             {"type": "log", "dtick": 1}
             if is_wide
             else {"rangemode": "tozero" if min(known) >= 0 else "normal"}
         )
         axis = {
-            "title": {"text": issue.unit},
+            "title": {"text": "count per hour" if issue.unit == "per hour" else issue.unit},
             "domain": [0.26, 1],
             "exponentformat": "e" if max(known) < 1 else "none",
         }
@@ -189,6 +193,6 @@ def _not_checked(history: History) -> Section:
         (one.rule, one.reason, hostlist.brief(one.hosts) if one.hosts else "all")
         for one in history.not_checked
     ]
-    heading = f"Checks without evidence in the last interval: {len(rows):,}"
+    heading = "What lacked evidence in the last interval"
     parts = [Section(heading, table=Table(("Rule", "Reason", "Hosts"), rows), folded=True)] if rows else []
     return Section("Not checked", fields=fields, parts=parts)

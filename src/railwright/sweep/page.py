@@ -1,11 +1,12 @@
 """A sweep as one offline page: the answer, the ranking, cost against throughput, and every point."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from railwright.base.errors import counted
 from railwright.base.files import PathLike
-from railwright.report.page import Cell, Number, Section, Table, Tile, write_page
+from railwright.report.page import Cell, Link, Number, Section, Table, Tile, write_page
 from railwright.sweep.compare import COST_TITLES, can_compete
 from railwright.sweep.ranking import scenarios
 from railwright.sweep.result import Row, Spread, Sweep
@@ -15,28 +16,31 @@ from railwright.sweep.verdict_page import HOVER, STYLES, ranking_section
 
 _MOST_SCENARIOS = 12
 _MOST_BARS = 40
+_MOST_NAMED = 6  # points of a front; more names would overlap
 _TITLES = {"tokens_per_s": "Training throughput (tokens/s)", "busbw_gbs": "busbw (GB/s)"}
 
 
 def write_sweep_report(sweep: Sweep, path: PathLike) -> None:
     """Write a sweep's answer, charts and table to an HTML file."""
     verdicts = sweep.verdicts[:_MOST_SCENARIOS]
-    charts = [
-        *(ranking_section(_titled("Ranking", one), one) for one in verdicts if one.ranking[1:]),
-        *(part for one in verdicts for part in _cost_chart(sweep, one)),
-        *_scenario_chart(sweep),
-    ]
+    rankings = [ranking_section(one.scenario, one) for one in verdicts if one.ranking[1:]]
+    costs = [part for one in verdicts for part in _cost_chart(sweep, one)]
     sections = [
         _answer(sweep),
+        *_gathered("Ranking", rankings),
+        *_scenario_chart(sweep),
         Section("Every point", table=_table(sweep)),
-        *([Section("Charts", parts=charts)] if charts else []),
+        *_gathered("Cost against throughput", costs),
         Section("Assumptions", items=sweep.assumptions),
     ]
     write_page(path, f"{sweep.name}: {counted(len(sweep.rows), 'point')}", sections)
 
 
-def _titled(title: str, verdict: Verdict) -> str:
-    return f"{title} ({verdict.scenario})" if verdict.scenario else title
+def _gathered(heading: str, charts: Sequence[Section]) -> list[Section]:
+    """One section for the charts of each scenario. A chart without a scenario needs no heading of its own."""
+    if charts and not charts[0].heading:
+        return [replace(charts[0], heading=heading)]
+    return [Section(heading, parts=charts)] if charts else []
 
 
 def _answer(sweep: Sweep) -> Section:
@@ -79,9 +83,9 @@ def _tiles(best: Row) -> Iterator[Tile]:
 def _table(sweep: Sweep) -> Table:
     """The standing and the name come first, so that a phone shows them."""
     marks, columns = marks_of(sweep), columns_of(sweep)
-    words: dict[str, Mapping[int, str]] = {
+    words: dict[str, Mapping[int, Cell]] = {
         "Design": {row.number: row.design_name for row in sweep.rows},
-        "Result": marks,
+        "Result": {n: Link(mark, "answer") if mark == "best" else mark for n, mark in marks.items()},
         "Scenario": {row.number: row.scenario_name for row in sweep.rows},
     }
     words = {title: own for title, own in words.items() if any(own.values())}
@@ -132,6 +136,11 @@ def _cost_chart(sweep: Sweep, verdict: Verdict) -> Iterator[Section]:
     front = sorted((row for row in rows if row.pareto), key=lambda row: getattr(row, sweep.cost))
     line = {"shape": "hv", "color": "#8a8f98", "width": 1.5, "dash": "dot"}
     traces = [placed(front) | {"name": "Pareto front", "mode": "lines", "line": line, "hoverinfo": "skip"}]
+    if len(front) <= _MOST_NAMED and len(set(placed(front)["x"])) == len(front):
+        middle = sum(end(placed(rows)["x"]) for end in (min, max)) / 2
+        sides = ["top left" if cost > middle else "top right" for cost in placed(front)["x"]]
+        names = {"text": [row.design_name for row in front], "textposition": sides, "cliponaxis": False}
+        traces[0] |= names | {"mode": "lines+text"}
     marks, columns = verdict.marks(), columns_of(sweep)
     for mark, style in reversed(STYLES.items()):
         if group := [row for row in rows if marks.get(row.number, "") == mark]:
@@ -153,7 +162,7 @@ def _cost_chart(sweep: Sweep, verdict: Verdict) -> Iterator[Section]:
         f"{max(medians) / min(medians) - 1:.1%} above the slowest. The dotted line is the Pareto front. It "
         f"joins the designs that are more than {MARGIN:.1%} faster than any cheaper one on it."
     )
-    yield Section(_titled("Cost against throughput", verdict), [text], {"data": traces, "layout": layout})
+    yield Section(verdict.scenario, [text], {"data": traces, "layout": layout})
 
 
 def _scenario_chart(sweep: Sweep) -> Iterator[Section]:

@@ -14,6 +14,7 @@ STYLES = {  # by a design's mark. The shapes differ too, for readers who cannot 
 HOVER = "%{customdata}<extra></extra>"
 
 _MOST_CHARTED = 20
+_LONGEST_LABEL = 48  # characters, as a phone shows them
 
 
 def ranking_section(heading: str, verdict: Verdict) -> Section:
@@ -29,10 +30,8 @@ def ranking_section(heading: str, verdict: Verdict) -> Section:
             traces.append(style | points | hovers)
     # A name stands above its line and not beside it, so that a phone has room for both.
     above = {"xref": "paper", "x": 0, "xanchor": "left", "yshift": 17, "showarrow": False}
-    labels = [
-        above | {"y": place, "text": f"{one.name}: {measure.shown(one.value)}"}
-        for place, one in enumerate(shown)
-    ]
+    above["font"] = {"size": 12}
+    labels = [above | {"y": place, "text": _label(one, measure)} for place, one in enumerate(shown)]
     layout = {
         "xaxis": {"title": {"text": measure.unit}},
         "yaxis": {"visible": False, "range": [len(shown) - 0.6, -0.8]},
@@ -57,6 +56,13 @@ def _bars(name: str, ranges: Sequence[Range | None], colour: str, width: int) ->
         "line": {"color": colour, "width": width},
         "hoverinfo": "skip",
     }
+
+
+def _label(one: Contender, measure: Measure) -> str:
+    whole = f"{one.name}: {measure.shown(one.value)}"
+    if len(whole) <= _LONGEST_LABEL:
+        return whole
+    return one.name if len(one.name) <= _LONGEST_LABEL else f"...{one.name[3 - _LONGEST_LABEL :]}"
 
 
 def _hover(one: Contender, measure: Measure) -> str:
