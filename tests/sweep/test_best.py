@@ -119,6 +119,8 @@ def test_faults_alone_and_one_design_have_no_best():
     sweep = compare(plan_sweep(SPEC, JOB, vary={"fail_links": [0, 4]}), [design(3.6), design(2.7)])
     assert sweep.verdicts == () and [row.rank for row in sweep.rows] == [None, None]
     assert "25.0%, from 1,000,000 tokens/s (fail_links: 0) to 750,000 (fail_links: 4)" in sweep.conclusion
+    prices = compare(plan_sweep(SPEC, JOB, vary={"gpu_hour_price": [2, 5]}), [design(1), design(1)])
+    assert prices.verdicts == () and "cost rises by 100.0%, from 300.0 USD" in prices.conclusion
     assert "nothing to compare" in compare(plan_sweep(SPEC, JOB), [design(1)]).conclusion
 
 

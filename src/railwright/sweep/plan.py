@@ -190,10 +190,14 @@ def _check_whole(top: Written, points: Sequence[Point], has_node: bool) -> None:
 
 
 def _is_scenario(axis: Axis, has_job: bool) -> bool:
-    """Whether an axis is not a design choice: it changes the workload, or only the faults and placement."""
+    """Whether an axis is not a design choice: it changes the workload, or only the circumstances."""
     measured: set[tuple[str, ...]] = {("job",), ("job", "model"), ("job", "seq_len")}
     if not has_job:
         measured = {("run", "collective"), ("run", "message_size"), ("spec", "nodes"), ("spec", "gpus")}
-    return any(path[:2] in measured for path in axis.paths) or all(
-        path[0] == "run" and path[1] in _CIRCUMSTANCES for path in axis.paths
-    )
+    return any(path[:2] in measured for path in axis.paths) or all(map(_is_circumstance, axis.paths))
+
+
+def _is_circumstance(path: tuple[str, ...]) -> bool:
+    if path[0] == "job":
+        return path[-1] == "gpu_hour_price" or path[-1].endswith("_mtbf")
+    return path[0] == "cost" or (path[0] == "run" and path[1] in _CIRCUMSTANCES)

@@ -60,12 +60,16 @@ def _usable(rows: Sequence[Row], speed: Measure) -> list[Row]:
     return [row for row in running if row.status == "ok"] or running
 
 
+def _token_cost(currency: str) -> Measure:
+    unit = f"{currency} per billion tokens"
+    return Measure("cost_per_billion_tokens", "cost per token", unit, less_is_better=True)
+
+
 def _contest(rows: Sequence[Row], speed: Measure) -> tuple[Measure, Sequence[Row]]:
     """The measure that suits some rows, and those of them that have it."""
     priced = [row for row in rows if row.cost_per_billion_tokens.median]
     if len({row.currency for row in priced}) == 1 and len(priced) >= min(2, len(rows)):
-        unit = f"{priced[0].currency} per billion tokens"
-        return Measure("cost_per_billion_tokens", "cost per token", unit, less_is_better=True), priced
+        return _token_cost(priced[0].currency or ""), priced
     if speed is TOKENS and len({row.job_gpus for row in rows}) > 1:
         return TOKENS_PER_GPU, rows
     return speed, rows
@@ -159,24 +163,38 @@ def _without_a_contest(rows: Sequence[Row], speed: Measure) -> str:
     timed = [(_speed(row, speed).median or 0, row) for row in rows if _usable([row], speed)]
     if not timed:
         return "No design is best, because none runs. The warnings say why."
-    (least, slowest), (most, fastest) = (end(timed, key=lambda pair: pair[0]) for end in (min, max))
     if len(rows) == 1:
-        return f"There is one design, and nothing to compare. It gives {speed.shown(most)} {speed.unit}."
-    text = "The points are scenarios, not rival designs, so none is the best. "
-    if 1 - least / most < MARGIN:
-        text += f"{'All' if len(timed) == len(rows) else 'Those that run'} give about "
-        text += f"{speed.shown(most)} {speed.unit}."
-    else:
-        text += f"The {speed.title} falls by {1 - least / most:.1%}, from {speed.shown(most)} {speed.unit} "
-        text += f"({fastest.scenario_name}) to {speed.shown(least)} ({slowest.scenario_name})."
-    priced = [(row.network_cost / row.gpus, row) for _, row in timed if row.network_cost and row.gpus]
-    if len({cost for cost, _ in priced}) > 1 and len({row.currency for _, row in priced}) == 1:
-        (low, cheap), (high, costly) = (end(priced, key=lambda pair: pair[0]) for end in (min, max))
-        text += f" The network's cost per GPU rises from {low:,.0f} {cheap.currency} ({cheap.scenario_name}) "
-        text += f"to {high:,.0f} ({costly.scenario_name})."
+        gives = f"{speed.shown(timed[0][0])} {speed.unit}"
+        return f"The design gives {gives}. It is the only one, so there is nothing to compare."
+    change = _change(speed.title, timed, speed)
+    sentences = [change or f"Each point that runs gives about {speed.shown(timed[0][0])} {speed.unit}."]
+    if len(currencies := {row.currency for _, row in timed}) == 1:
+        currency = currencies.pop() or ""
+        per_token = [(cost, row) for _, row in timed if (cost := row.cost_per_billion_tokens.median)]
+        per_gpu = [(row.network_cost / row.gpus, row) for _, row in timed if row.network_cost and row.gpus]
+        sentences.append(_change("cost", per_token, _token_cost(currency)))
+        sentences.append(
+            _change("network's cost per GPU", per_gpu, Measure("", "", currency, less_is_better=True))
+        )
     if stopped := sum(row.status != "ok" or row.fits_in_memory is False for row in rows):
-        text += f" In {counted(stopped, 'scenario')}, the job does not always run."
-    return text
+        sentences.append(f"At {counted(stopped, 'point')}, the job does not always run.")
+    sentences.append("The points are scenarios and not rival designs, so none is the best.")
+    return " ".join(filter(None, sentences))
+
+
+def _change(title: str, values: Sequence[tuple[float, Row]], measure: Measure) -> str:
+    """How a figure worsens from its best scenario to its worst. Empty if it hardly does."""
+    if not values:
+        return ""
+    (start, best), (end, worst) = (
+        pick(values, key=lambda pair: measure.score(pair[0])) for pick in (max, min)
+    )
+    if (share := abs(end / start - 1)) < MARGIN:
+        return ""
+    return (
+        f"The {title} {'rises' if end > start else 'falls'} by {share:.1%}, from {measure.shown(start)} "
+        f"{measure.unit} ({best.scenario_name}) to {measure.shown(end)} ({worst.scenario_name})."
+    )
 
 
 def ranking_warnings(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> Iterator[str]:
@@ -185,7 +203,10 @@ def ranking_warnings(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> Iterat
     contested = {verdict.scenario for verdict in verdicts}
     left_out = [row for row in rows if row.scenario_name in contested and row.number not in ranked]
     if names := list(dict.fromkeys(row.design_name for row in left_out)):
-        yield f"Not ranked, for the reasons below: {listed(names)}."
+        yield (
+            f"Not ranked: {listed(names)}. To be ranked, a design must run under every seed, fit in memory "
+            "and, in a ranking by cost, have a price."
+        )
     if any(verdict.measure in (TOKENS, TOKENS_PER_GPU) for verdict in verdicts):
         yield (
             "The ranking is by speed, not by value, as the whole cost of a token is not known in one "

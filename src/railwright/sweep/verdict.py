@@ -107,6 +107,7 @@ def judge(
     ]
     ties = [one for one in rivals if one.tied_by]
     doubts = {doubt for one in ties for doubt in one.tied_by}
+    prices_matter = best.price_range or len({one.network_cost for one in ranked}) > 1
     return Verdict(
         scenario=scenario,
         measure=measure,
@@ -118,7 +119,7 @@ def judge(
         gives_up=" ".join(_given_up(ranked, traits)),
         seeds=_seeds(best, rivals[:1], measure),
         model=_model(best, rivals, measure, not_measured),
-        prices=_prices(best, measure) if has_estimated_prices else "",
+        prices=_prices(best, measure) if has_estimated_prices and prices_matter else "",
         to_decide=_to_decide(doubts),
     )
 
@@ -187,12 +188,14 @@ def _given_up(ranked: Sequence[Contender], traits: Sequence[Trait]) -> Iterator[
     for name, (*words, last) in gains.items():
         yield f"{name} has {', '.join(words)} and {last}." if words else f"{name} has {last}."
     if ranked[1:] and not gains and (titles := [trait.title for trait in traits if trait.values[0]]):
-        yield f"Nothing in {', '.join(titles)}."
+        yield f"Nothing: no other design is better in any of {', '.join(titles)}."
 
 
 def _seeds(best: Contender, runners_up: Sequence[Contender], measure: Measure) -> str:
-    if not any(one.seed_range for one in (best, *runners_up)):
+    if not (ranges := [one.seed_range for one in (best, *runners_up) if one.seed_range]):
         return ""
+    if all(high - low < MARGIN * low for low, high in ranges):
+        return f"{'It and the runner-up vary' if runners_up else 'It varies'} by under {MARGIN:.1%}."
     text = f"{measure.span(best.seed_range or (best.value, best.value))} {measure.unit}"
     for one in runners_up:
         text += f", against the runner-up's {measure.span(one.seed_range or (one.value, one.value))}"
