@@ -48,13 +48,13 @@ def shown(value: float, decimals: int = 0) -> str:
 def described(figure: Mapping[str, Any]) -> str:
     """A plotly figure for a reader who cannot see it: its axes, and the range of each series."""
     layout, traces = figure.get("layout", {}), figure["data"]
-    titles = [layout.get(axis, {}).get("title", {}) for axis in ("yaxis", "xaxis")]
-    axes = [title if isinstance(title, str) else title.get("text") for title in titles]
-    sentences = [f"Chart of {' against '.join(filter(None, axes)) or 'values'}."]
+    titles = {axis: layout.get(f"{axis}axis", {}).get("title", {}).get("text") for axis in "yx"}
+    sentences = [f"Chart of {' against '.join(filter(None, titles.values())) or 'values'}."]
     for trace in traces[:_MOST_SERIES]:
-        if values := _numbers(trace.get("x" if trace.get("orientation") == "h" else "y", ())) or _numbers(
-            trace.get("x", ())
-        ):
+        if trace.get("hoverinfo") == "skip" and not trace.get("name"):  # labels and guide lines
+            continue
+        is_along_x = trace.get("orientation") == "h" or (titles["x"] and not titles["y"])
+        if values := _numbers(trace.get("x" if is_along_x else "y", ())):
             ends = dict.fromkeys((shown(min(values)), shown(max(values))))
             sentences.append(f"{trace.get('name') or 'Values'}: {' to '.join(ends)}.")
     return " ".join(sentences)

@@ -23,11 +23,11 @@ from railwright.base.sheets import as_text
 from railwright.report.figures import decimals_for, described, magnitude, shown
 
 _DASH = "\N{EN DASH}"
-_CODE = re.compile(r"(?<![^\s(])`([^`]+)`(?![^\s).,;:?!'])")  # backticks within a word belong to a name
+_CODE = re.compile(r"(?<![^\s(])`([^`]+)`(?=[\s).,;:?!]|'s\b|$)")  # backticks within a word belong to a name
 _GROUPED = re.compile(r"-?\d{1,3}(,\d{3})*(\.\d+)?%?")
 _SHORT_TABLE_ROWS = 50
 _FIRST_ROWS = 25  # of a longer table, until the reader asks for more
-_SHORT_PHRASE, _SHORT_NAME = 23, 32  # characters that stay on one line in a cell
+_SHORT_PHRASE, _SHORT_NAME = 23, 32  # characters that stay on one line in a cell or a link
 _VIEWERS_SHARE = ("viewer.js", "views.js", "map_model.js", "search.js")
 _SCRIPTS = {"map": ("map_stage.js", "map_panel.js", "map.js"), "floor": ("floor.js",)}
 _TEMPLATES = ("hovertemplate", "texttemplate")
@@ -186,7 +186,8 @@ def _prose(text: Text) -> Markup:
     if isinstance(text, tuple):
         return Markup().join(map(_prose, text))
     if isinstance(text, Link):
-        return Markup('<a href="#{}">{}</a>').format(text.anchor, text.text)
+        style = Markup(' class="short"') if len(text.text) <= _SHORT_PHRASE else ""
+        return Markup('<a href="#{}"{}>{}</a>').format(text.anchor, style, text.text)
     pieces = enumerate(_CODE.split(text))
     return Markup().join(Markup("<code>{}</code>").format(piece) if i % 2 else piece for i, piece in pieces)
 

@@ -23,6 +23,10 @@ function embeddedIn(holder) {
     nav.scrollLeft = current.offsetLeft - (nav.clientWidth - current.offsetWidth) / 2;
   }
 
+  function markMoreLinks() {
+    nav.classList.toggle("continues", links.at(-1)?.getBoundingClientRect().right > nav.clientWidth);
+  }
+
   /** Opens what hides the place that the URL names. A viewer's `#map=NAME` names no element, and is left alone. */
   function revealTarget() {
     const target = document.querySelector(":target");
@@ -40,6 +44,8 @@ function embeddedIn(holder) {
 
   addEventListener("beforeprint", unfoldForPrinting);
   addEventListener("scroll", markCurrentSection, { passive: true });
+  nav.addEventListener("scroll", markMoreLinks, { passive: true });
+  new ResizeObserver(markMoreLinks).observe(nav);
   addEventListener("hashchange", revealTarget);
   addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && revealTarget());
   addEventListener("load", () => {
