@@ -113,6 +113,7 @@ def test_search_finds_names_ports_and_racks(visit, built, plan):
     (rack, unit), link = place_of(plan, "gpu003"), "Link at gpu003 mlx5_5:1"
     spellings = "gpu003 mlx5_5", "gpu003 mlx5_5:1", "  GPU003   MLX5_5 : 1 ", "gpu003/mlx5_5", "gpu003 HCA-6"
     expected = dict.fromkeys([*spellings, "gpu003 mlx5_5:1 to leaf004:3", "gpu003 mlx5_5 -> leaf004"], link)
+    expected |= {f"gpu003 mlx5_5:1 ({rack} U{unit})": link, f"gpu003, {rack} U{unit}": "gpu003"}
     expected |= dict.fromkeys(["leaf004:3", "Leaf004 port 3"], "Link at leaf004:3")
     units = f"{rack} U{unit}", f"{rack.upper()} u{unit + 3}", f"{rack} U{unit} OSFP4P2"
     expected |= dict.fromkeys(["gpu003", " GPU003", "gpu003.example.com", *units], "gpu003")

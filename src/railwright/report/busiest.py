@@ -58,14 +58,14 @@ def busiest_section(fabric: Fabric, items: Items, ranks: list[Rank]) -> Section:
         for port in rank.ports[: 1 if is_shared else None].tolist():
             ends = [view_link(name, "map", name) for name in map(fabric.port_name, (port, port ^ 1))]
             if is_shared:
-                count, kinds = len(rank.links), Link(f"{kind}: show all", f"map=&rank={number}")
+                count, kinds = len(rank.links), Link(f"{kind}: show on the map", f"map=&rank={number}")
                 rows.append([*figures, *ends, rank.rate_gbps, count, kinds])
             else:
                 rows.append([*figures, *ends, rank.rate_gbps, 1, kind])
     listed, every = sum(len(rank.links) for rank in ranks), len(items.links)
     sentences = [
-        "Links by their predicted load in the busier direction, as a share of their own rate.",
-        f"The table covers {listed:,} of {counted(every, 'link')}."
+        "Links by their predicted load in the busier direction, as a share of what each can carry.",
+        f"The table covers {listed:,} of {counted(every, 'link')}; none of the rest is busier."
         if listed < every
         else f"The table covers all {counted(every, 'link')}.",
     ]

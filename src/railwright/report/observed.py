@@ -121,7 +121,10 @@ def with_design(both: Comparison, to_repair: Collection[str]) -> Fabric:
         box=_taken(plan.devices.box, planned, NONE),
     )
     cables = np.full(len(real.links), NONE)
+    places = real.ports.place.copy()
     for end, far in both.real.items():
+        if end in both.planned:
+            places[both.actual.port_at[both.real_port(end)]] = plan.ports.place[both.plan.port_at[end]]
         if has_racks and both.planned.get(end) == far:
             cables[both.real_link(end)] = both.plan.port_at[end] // 2
     lengths_m, supplies = _taken(plan.links.length_m, cables, np.nan), _taken(plan.links.supply, cables, NONE)
@@ -129,7 +132,7 @@ def with_design(both: Comparison, to_repair: Collection[str]) -> Fabric:
         real.name,
         hosts,
         devices,
-        replace(real.ports, module=np.full(len(real.ports), NONE)),
+        replace(real.ports, place=places, module=np.full(len(real.ports), NONE)),
         replace(real.links, length_m=lengths_m, supply=supplies),
         (*plan.node_topologies, *real.node_topologies),
         real.transport,

@@ -77,7 +77,7 @@
   }
 
   function extentOfMark(mark) {
-    const [links, cables] = [mark.links, mark.cables].map((all) => all.slice(0, MOST_WIRES));
+    const [links, cables] = [mark.links, mark.cables].map((all) => (all.length > MOST_WIRES ? [] : all));
     return { items: model.itemsOf(mark), links, cables };
   }
 

@@ -71,7 +71,7 @@ class MapModel {
     });
   }
 
-  /** A planned cable is `{mark, near, far}`, from each of its ends. `locate` gives a port's `item` and `end`, if any. */
+  /** A planned cable is `{mark, near, far}`, from each of its ends. `locate` gives a port's place, if it has one. */
   indexPlanned(locate) {
     for (const mark of this.marks) {
       for (const names of mark.planned) {
@@ -146,6 +146,10 @@ class MapModel {
     const tally = new Tally();
     for (const { tone } of marks) tally.add({ fault: TONES.indexOf(tone), limit: tone === "limit" });
     return tally;
+  }
+
+  isFaulty(item) {
+    return this.ofMarks(this.itemMarks.get(item)).fault > TONES.indexOf("info");
   }
 
   ofLink(link) {

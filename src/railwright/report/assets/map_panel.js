@@ -54,14 +54,15 @@ class MapPanel {
     return element("div.planned", null, this.linkTo(near), " ", now, ". The plan has ", this.linkTo(far), ".");
   }
 
-  /** A planned cable's line names the link that is there instead, so that link gets no line of its own. */
+  /** A planned cable's line names its devices and the link that is there instead, so they get no line. */
   placesOf(mark) {
     const told = new Set(mark.cables.filter(({ near }) => near.end !== undefined).map(({ near }) => near.end >> 1));
     const links = this.model.ownLinks(mark).filter((link) => !told.has(link) || this.model.cable[link].proper);
+    const named = new Set(itemsOfCables(mark.cables));
     return [
       ...mark.cables.map((cable) => () => this.plannedLine(cable)),
       ...links.map((link) => () => this.linkLine(link)),
-      ...mark.items.map((item) => () => this.itemLink(item)),
+      ...mark.items.filter((item) => !named.has(item)).map((item) => () => this.itemLink(item)),
     ];
   }
 

@@ -4,6 +4,7 @@
 const MOST_CELLS = 8000;
 const MOST_NAMED_SPINES = 48;
 const MOST_NAMED_HOSTS = 12;
+const MOST_RINGS = 32;
 const MOST_WIRE_LABELS = 4;
 const TRUNK_WORDS = {
   cores: "to cores",
@@ -78,6 +79,15 @@ class MapStage {
     );
   }
 
+  /** A row of hosts or appliances. Those with faults show their names, unless `all` has many such. */
+  namingFaulty(items, size, all = items) {
+    const { model } = this;
+    const faulty = all.filter((item) => model.isFaulty(item));
+    const isNamed = (item) => faulty.length <= MOST_NAMED_HOSTS && faulty.includes(item);
+    const cell = (item) => (isNamed(item) ? this.cell([item], "host", model.name[item]) : this.cell([item], size));
+    return element("div.row", null, items.map(cell));
+  }
+
   labelsOf(items) {
     const labels = shortened(items.map((item) => this.model.name[item]));
     return new Map(items.map((item, index) => [item, labels[index]]));
@@ -110,7 +120,7 @@ class MapStage {
       const count = counted(others.filter((item) => role[item] === kind).length, kind);
       return count + ({ host: " on no leaf", adapter: " in no known host" }[kind] ?? "");
     });
-    return this.band(`Other devices: ${counts.join(", ")}`, this.row(others, "small"));
+    return this.band(`Other devices: ${counts.join(", ")}`, this.namingFaulty(others, "small"));
   }
 
   zone(zone) {
@@ -131,7 +141,7 @@ class MapStage {
 
   closedPod(pod) {
     const { model } = this;
-    const faults = pod.items.filter((item) => model.ofMarks(model.itemMarks.get(item)).fault > 1).length;
+    const faults = pod.items.filter((item) => model.isFaulty(item)).length;
     const head = element(
       "button.head",
       { "aria-label": `Open ${pod.title}` },
@@ -194,11 +204,7 @@ class MapStage {
   }
 
   openUnits(pod) {
-    const { model } = this;
     const labels = this.labelsOf(pod.leaves);
-    const faulty = pod.hosts.filter((host) => model.ofMarks(model.itemMarks.get(host)).fault > 1);
-    const isNamed = (host) => faulty.length <= MOST_NAMED_HOSTS && faulty.includes(host);
-    const hostCell = (host) => this.cell([host], "host", isNamed(host) ? model.name[host] : "");
     const units = pod.units.map((unit) => {
       const columns = this.inRails(pod, unit).map((leaves) =>
         element(
@@ -207,7 +213,7 @@ class MapStage {
           leaves.map((leaf) => this.cell([leaf], "named", labels.get(leaf))),
         ),
       );
-      const row = element("div.row", null, unit.hosts.map(hostCell));
+      const row = this.namingFaulty(unit.hosts, "host", pod.hosts);
       const hosts = element("div.hosts", null, row, element("span.caption", null, unit.title));
       return element("div.unit", null, element("div.rails", null, columns), hosts);
     });
@@ -216,11 +222,11 @@ class MapStage {
     return element("div.stacked", { style: { "--rails": pod.rails.length } }, element("div.rails", null, names), units);
   }
 
-  /** Rings the chosen items, draws these links and planned cables, and fades what none of them touches. */
+  /** Rings the chosen items if they are few, draws these links and planned cables, and fades what none of them touches. */
   highlight({ items = [], links = [], cables = [] }) {
     const { model, cells } = this;
     for (const cell of this.node.querySelectorAll(".chosen, .near")) cell.classList.remove("chosen", "near");
-    for (const item of items) cells.get(item)?.classList.add("chosen");
+    for (const item of items) cells.get(item)?.classList.add(items.length > MOST_RINGS ? "near" : "chosen");
     const wires = new Map();
     const wireFor = (ends, kind) => {
       for (const item of ends) cells.get(item)?.classList.add("near");

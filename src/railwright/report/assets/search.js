@@ -96,7 +96,7 @@ class Finder {
     const [key, item] = [nameKey(query), this.itemNames.indexOf(query)];
     if (item >= 0) return [this.ofItem(item)];
     if (!key) return [];
-    for (const way of [this.named, this.link, this.listed, this.containing]) {
+    for (const way of [this.named, this.withoutRack, this.link, this.listed, this.containing]) {
       const places = way.call(this, key);
       if (places.length) return places;
     }
@@ -138,7 +138,7 @@ class Finder {
       const port = key.slice(index + 1).replace(/^port /, "");
       const ends = this.endsCalled(item, port);
       if (ends.length) return ends.map((end) => this.ofEnd(end));
-      if (/ to |[,>↔]/.test(port)) return [];
+      if (/ to | in | \(|[,>\u2194\u2192]/.test(port)) return [];
       return [{ ...this.ofItem(item), name: key, port }];
     }
     return [];
@@ -176,7 +176,7 @@ class Finder {
 
   /** A link by both its ends. Ends that no link joins are two matches. */
   link(key) {
-    const ends = key.split(/ to | ?(?:<?->|↔|→) ?/);
+    const ends = key.split(/ to | ?(?:<?->|\u2194|\u2192) ?/);
     if (ends.length !== 2) return [];
     const [near, far] = ends.map((end) => this.named(end));
     const leadsFar = ({ end }) => end !== undefined && far.some(({ item }) => item === this.map.itemAt[end ^ 1]);
@@ -191,10 +191,16 @@ class Finder {
     const [first] = this.named(names[0] ?? "");
     const owner = first?.end !== undefined && nameKey(this.map.address(first.item));
     const ownEnds = (name) => (owner ? this.portOfDevice(`${owner} ${name}`).filter(({ port }) => !port) : []);
-    return names.flatMap((name) => (ownEnds(name).length ? ownEnds(name) : this.named(name)));
+    return distinct(names.flatMap((name) => (ownEnds(name).length ? ownEnds(name) : this.named(name))));
   }
 
-  /** The names that start with the query come first. Six hexadecimal digits may be part of a GUID. Aliases come last. */
+  /** A name with its rack after it, as in `gpu071 (r02-02 U17)` and `gpu071 in r02-02 U17`. */
+  withoutRack(key) {
+    const rest = key.replace(/ \([^)]*\)?| in [^,]*/g, "");
+    return rest === key ? [] : this.find(rest);
+  }
+
+  /** Names that start with the query come first, and aliases last. Six hexadecimal digits may be in a GUID. */
   containing(key) {
     const [starting, others] = [[], []];
     const collect = (index, wanted, placeOf) => {
@@ -214,7 +220,7 @@ class Finder {
       const texts = [...(this.aliasesByKey ?? [])].filter(([alias]) => !/^[0-9a-f]+$/.test(alias));
       collect(texts, key, (row) => this.ofEnd(this.map.alias.end[row]));
     }
-    return [...new Map([...starting, ...others].map((place) => [place.name, place])).values()];
+    return distinct([...starting, ...others]);
   }
 
   /** What a place is, and where. */
@@ -230,6 +236,10 @@ class Finder {
   }
 }
 
+function distinct(places) {
+  return [...new Map(places.map((place) => [place.name, place])).values()];
+}
+
 /** An adapter's name stands for its ports. */
 function isPortCalled(name, wanted) {
   return name === wanted || name.replace(/:\d+$/, "") === wanted;
@@ -239,7 +249,7 @@ function isPortCalled(name, wanted) {
 function foundList(query, places, linkTo) {
   if (!places.length) {
     const advice = "Try a host, a switch, a port such as SWITCH:7 or HOST mlx5_0, a rack, a GUID or a MAC.";
-    return [`Nothing matches “${query.trim()}”`, element("p.soft", null, advice)];
+    return [`Nothing matches \u201c${query.trim()}\u201d`, element("p.soft", null, advice)];
   }
   const row = (place) => element("li", null, linkTo(place), element("span.soft", null, ` ${finder.describe(place)}`));
   return [
