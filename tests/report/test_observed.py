@@ -210,7 +210,7 @@ def test_a_truncated_dump_is_no_pass(evidence, page):
     report = write_report(PLAN, page, evidence=evidence({"dump.txt": text[: len(text) // 5]}))
     assert "Fabric map" in report.sections
     assert "truncated" in summary(page)
-    assert "Nothing to repair" not in text_of(page)
+    assert "Punch list" not in report.sections
 
 
 def test_a_plan_gives_an_imported_fabric_its_racks(page):

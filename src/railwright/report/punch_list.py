@@ -172,7 +172,7 @@ def punch_list_section(
     for task in work[:_MOST_ROWS]:
         source = Link(task.finding.rule, task.anchor) if task.finding else f"cabling: {task.repairs[0].kind}"
         rows.append([task.number, task.action(diagnosis), task.where(places), task.impact, source])
-    sentences = [] if work else ["Nothing to repair."]
+    sentences = [] if work else ["The evidence shows no cable to repair."]
     if len(work) > _MOST_ROWS:
         sentences.append(f"These are the first {_MOST_ROWS:,}. `railwright verify -o` writes every repair.")
     if diagnosis and diagnosis.priced_for and any(task.finding for task in work):
