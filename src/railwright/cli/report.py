@@ -24,7 +24,8 @@ from railwright.report.report import write_report
 def command(fabric: str | None, output: str, as_json: bool, **given: Any) -> None:
     """Write one offline HTML page for FABRIC: its map, floor plan, cost, predictions and findings.
 
-    Without FABRIC, the map is of a dump in the --evidence. The page says why any part is absent.
+    With --evidence, it opens with what to repair, and the map and the predictions have the faults.
+    A dump in the evidence is checked against FABRIC, or stands in for it.
     The exit code is 0 whenever it is written, whatever it shows.
     """
     if fabric is None and not given["evidence"]:
