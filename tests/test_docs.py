@@ -25,12 +25,14 @@ from support.prometheus import prometheus
 import railwright as rw
 from railwright.base import limits
 from railwright.cli.main import main
+from railwright.doctor.rule import AREAS, all_rules
 from railwright.readers.errors.signature import all_signatures
 from railwright.readers.reading import FORMATS
 
 ROOT = Path(__file__).parents[1]
 README, COMMANDS = ROOT / "README.md", ROOT / "docs/commands.md"
 LIMITS, FORMATS_PAGE = ROOT / "docs/limits.md", ROOT / "docs/formats.md"
+RULES = ROOT / "docs/rules.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 FINDS_PROBLEMS = re.compile(r"#.*\bexits 1\b|\|\| true$")
