@@ -17,7 +17,7 @@ from typing import IO, TypeAlias
 
 import webencodings
 
-from railwright.base.errors import RailwrightError
+from railwright.base.errors import EmptyFileError, RailwrightError
 from railwright.base.limits import LARGEST_FILE_BYTES
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -241,7 +241,7 @@ def _cleaned(text: str, name: str) -> Text:
         text = text.replace("\r", "\n")
     lines = _in_lines(text, name, 1)
     if not lines.content or lines.content.isspace():
-        raise RailwrightError(f"{name}: the file is empty.")
+        raise EmptyFileError(f"{name}: the file is empty.")
     return Text(name, lines.content) if isinstance(lines.numbers, range) else lines
 
 

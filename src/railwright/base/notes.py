@@ -43,7 +43,7 @@ def code_of(note: str) -> NoteCode | None:
     return note.code if isinstance(note, Note) else None
 
 
-def warning(text: str) -> Note:
+def warning(text: str) -> str:
     """A note that changes whether the answer can be trusted or acted on."""
     return Note(text, NoteCode.WARNING)
 

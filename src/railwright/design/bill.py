@@ -238,7 +238,7 @@ def _notes(items: Iterable[Item], prices: Prices, spare_share: float) -> tuple[s
             NoteCode.BILL_SCOPE,
         ),
         "Power is that of switches with passive copper, plus the modules and active cables. Some of those "
-        "figures are estimates or unverified: `railwright catalog` marks them.",
+        "figures are estimates or unverified: `railwright catalog NAME` marks them.",
         Note(
             "Nodes, storage, racks, patch panels, licences and labour are not counted.", NoteCode.BILL_SCOPE
         ),
