@@ -42,3 +42,8 @@ def test_a_chart_is_described_along_the_axis_that_has_a_title():
     ranking = {"name": "Cost", "x": [30, None, 10], "y": [0, 1, 2]}
     layout = {"xaxis": {"title": {"text": "USD"}}}
     assert described({"data": [ranking], "layout": layout}) == "Chart of USD. Cost: 10 to 30."
+
+
+def test_a_strip_of_marks_is_described_by_its_times():
+    marks = {"name": "Seen", "mode": "markers", "x": ["Monday"], "y": [0]}
+    assert described({"data": [marks]}) == "Chart. Seen: Monday."

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from railwright.base.errors import listed
+
 _FIGURE = re.compile(
     r"[~$\N{ALMOST EQUAL TO} ]*([-+]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?) ?(%|[a-zA-Z/]{0,5})"
 )
@@ -48,17 +50,27 @@ def shown(value: float, decimals: int = 0) -> str:
 def described(figure: Mapping[str, Any]) -> str:
     """A plotly figure for a reader who cannot see it: its axes, and the range of each series."""
     layout, traces = figure.get("layout", {}), figure["data"]
-    titles = {axis: layout.get(f"{axis}axis", {}).get("title", {}).get("text") for axis in "yx"}
-    sentences = [f"Chart of {' against '.join(filter(None, titles.values())) or 'values'}."]
+    x_title, y_title = _title(layout, "xaxis"), _title(layout, "yaxis") or _title(layout, "yaxis2")
+    titles = " against ".join(filter(None, (y_title, x_title)))
+    sentences = [f"Chart of {titles}." if titles else "Chart."]
     for trace in traces[:_MOST_SERIES]:
         if trace.get("hoverinfo") == "skip" and not trace.get("name"):  # labels and guide lines
             continue
-        is_along_x = trace.get("orientation") == "h" or (titles["x"] and not titles["y"])
-        if values := _numbers(trace.get("x" if is_along_x else "y", ())):
-            ends = dict.fromkeys((shown(min(values)), shown(max(values))))
-            sentences.append(f"{trace.get('name') or 'Values'}: {' to '.join(ends)}.")
+        is_along_x = (
+            trace.get("orientation") == "h"
+            or (x_title and not y_title)
+            or (trace.get("mode") == "markers" and not trace.get("yaxis") and not _title(layout, "yaxis"))
+        )
+        if extent := _extent(trace.get("x" if is_along_x else "y", ())):
+            sentences.append(f"{trace.get('name') or 'Values'}: {extent}.")
     return " ".join(sentences)
 
 
-def _numbers(values: Sequence[Any]) -> list[float]:
-    return [value for value in values if isinstance(value, int | float) and math.isfinite(value)]
+def _title(layout: Mapping[str, Any], axis: str) -> str:
+    return str(layout.get(axis, {}).get("title", {}).get("text") or "")
+
+
+def _extent(values: Sequence[Any]) -> str:
+    if numbers := [value for value in values if isinstance(value, int | float) and math.isfinite(value)]:
+        return " to ".join(dict.fromkeys((shown(min(numbers)), shown(max(numbers)))))
+    return listed([value for value in values if isinstance(value, str)], _MOST_SERIES)

@@ -4,6 +4,7 @@
 (() => {
   const PRINTED_WIDTH_PX = 690;
   const PAUSE_MS = 1000;
+  const MOST_DRAWN_AHEAD = 20;
   const byTouch = matchMedia("(any-pointer: coarse)").matches;
   const CONFIG = {
     responsive: true,
@@ -63,7 +64,7 @@
     clearTimeout(timer);
     timer = setTimeout(() => {
       const [holder] = waiting;
-      if (!holder) return;
+      if (!holder || holders.length - waiting.size >= MOST_DRAWN_AHEAD) return;
       draw(holder);
       drawNextAfter(0);
     }, delayMs);
@@ -83,9 +84,6 @@
   });
   addEventListener("beforeprint", () => waiting.forEach(draw));
   for (const query of ["(prefers-color-scheme: dark)", "print"]) {
-    matchMedia(query).addEventListener("change", () => holders.forEach(draw));
-  }
-  for (const part of document.querySelectorAll("details:has(.chart)")) {
-    part.addEventListener("toggle", () => part.open && part.querySelectorAll(".chart").forEach(draw));
+    matchMedia(query).addEventListener("change", () => holders.filter((holder) => !waiting.has(holder)).forEach(draw));
   }
 })();
