@@ -64,10 +64,10 @@ def test_a_reader_follows_an_issue_to_its_trend(cli, write, visit, tmp_path, pho
     page.locator("#issues").get_by_role("link", name="n1 mlx5_0:1").click()
     drawn = traces(page, part := page.locator(":target"))
     assert drawn["per hour"]["y"] == [None, 1, 1, None, 10]  # 480 in the last two days
-    assert (drawn["No data"]["x"], drawn["n1 rebooted"]["x"]) == (["2026-12-22"], ["2026-12-21"])
+    assert (drawn["No data"]["x"], drawn["Reboot"]["x"]) == (["2026-12-22"], ["2026-12-21"])
     assert "reseat" in part.inner_text()
     page.locator("#issues").get_by_role("link", name="n3 mlx5_0:1").click()
-    assert "Seen: error (now silenced)" in traces(page, part) and "OPS-<b>7" in part.inner_text()
+    assert "Silenced" in traces(page, part) and "OPS-<b>7" in part.inner_text()
     page.get_by_text("What lacked evidence").click()
     assert "link-degraded" in page.locator("#not-checked table").text_content()
     assert not scrolls_sideways(page) and accessibility_faults(page) == []
@@ -77,6 +77,12 @@ def test_links_that_drop_together_mark_a_reboot(tmp_path):
     files = {f"2026-12-{19 + day}/n1/counters": counters(total, 8) for day, total in enumerate((0, 0, 1, 1))}
     (note,) = rw.read_history(o.saved(files, tmp_path)).issues
     assert [point.rebooted for point in note.points] == [(), (), ("n1",), ()]
+
+
+def test_a_log_beside_the_folders_dates_its_reboot_once(tmp_path):
+    root = o.saved({"n1/dmesg": BOOT}, week(tmp_path, n1=(0, 9, 18, 27)))
+    (issue,) = rw.read_history(root).issues
+    assert [point.rebooted for point in issue.points] == [(), (), ("n1",), ()]
 
 
 def test_a_gap_in_prometheus_is_drawn_as_one(visit, tmp_path):

@@ -159,6 +159,15 @@ def test_the_terminal_the_json_and_the_page_agree(write, cli, tmp_path):
     assert first_row.split()[:2] == [str(best), "best"]
 
 
+def test_a_decisive_assumption_is_a_warning_after_resuming_too(write, cli, tmp_path):
+    spec = write(json.dumps(SPEC), "spec.json")
+    options = "--vary", "sharp=true,false", "--set", "collective=alltoall", "--journal", tmp_path / "journal"
+    first, resumed = (cli("sweep", spec, *options, "--workers", 0).stdout for _ in range(2))
+    warnings, _, routine = first.partition("Assumptions")
+    assert first == resumed and "Row 1: SHARP is modelled for all_reduce alone" in warnings
+    assert "Built-in prices are estimates" in routine
+
+
 @pytest.mark.parametrize("phone", [False, True])
 def test_a_reader_finds_the_best_design(visit, tmp_path, phone):
     designs = {"fast": design(1.1, 1.2, hourly=240), "close": design(0.99, 1), "<b>fair": design(1, 1.1)}

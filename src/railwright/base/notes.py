@@ -21,10 +21,17 @@ class NoteCode(StrEnum):
     BILL_SCOPE = "bill-scope"  # what a bill adds to the network's cost, or leaves out
     NO_ROUTE = "no-route"  # why a job cannot run
     LIMITING_LINK = "limiting-link"
+    ESTIMATED_PRICES = "estimated-prices"
     WARNING = "warning"  # any other reason not to trust the answer, or not to act on it as it stands
 
 
-_WARNINGS = (NoteCode.WARNING, NoteCode.NODE_MISMATCH, NoteCode.TRUNCATED_DUMP, NoteCode.CONFLICTING_DUMPS)
+_WARNINGS = (
+    NoteCode.WARNING,
+    NoteCode.ESTIMATED_PRICES,
+    NoteCode.NODE_MISMATCH,
+    NoteCode.TRUNCATED_DUMP,
+    NoteCode.CONFLICTING_DUMPS,
+)
 
 
 class Note(str):

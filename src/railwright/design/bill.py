@@ -209,12 +209,13 @@ def _notes(items: Iterable[Item], prices: Prices, spare_share: float) -> tuple[s
     by_source: dict[str, list[str]] = {}
     for item in items:
         by_source.setdefault(item.price_source, []).append(item.part)
-    notes = []
+    notes: list[str] = []
     if "estimate" in by_source:
         notes.append(
-            warning(
+            Note(
                 "Built-in prices are estimates, as no vendor publishes a list. The range takes each from "
-                "half to double. Give your own with --catalog."
+                "half to double. Give your own with --catalog.",
+                NoteCode.ESTIMATED_PRICES,
             )
         )
     if "user" in by_source:

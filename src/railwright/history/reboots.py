@@ -10,6 +10,8 @@ from railwright.doctor.facts.restarts import restarted_hosts, restarted_switches
 from railwright.records.reading import Clock, Time
 from railwright.snapshot.order import dated_near
 
+_DAY_S = 24 * 3600
+
 
 class Reboots:
     """Collects the reboots that each period shows."""
@@ -24,13 +26,21 @@ class Reboots:
             for time in (boot.first.time for boot in host.kernel.boots):
                 if time and time.clock is not Clock.UPTIME:
                     seconds = dated_near(time, now) if time.clock is Clock.NO_YEAR else time.seconds
-                    self._times_s[short_name(name)].add(min(seconds, now.seconds))
+                    self._times_s[short_name(name)].add(seconds)
 
     def of(self, names: Iterable[str], times: Sequence[Time]) -> dict[int, list[str]]:
-        """Which of these machines rebooted, by interval. The first has no start, so it gets none."""
+        """Which of these machines rebooted, by interval. The first has no known start, so it gets none."""
         found: dict[int, list[str]] = defaultdict(list)
         for name in sorted(names):
             own = self._times_s.get(name, ())
-            for interval in {bisect_left(times, one, key=lambda time: time.seconds) for one in own} - {0}:
+            for interval in {bisect_left(times, one, key=_end_s) for one in own} - {
+                0,
+                len(times),
+            }:
                 found[interval].append(name)
         return found
+
+
+def _end_s(time: Time) -> float:
+    """An interval that is named by its date alone lasts until that day's last second."""
+    return time.seconds + _DAY_S - 1 if time.clock is Clock.DAY else time.seconds

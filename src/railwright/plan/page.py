@@ -8,20 +8,20 @@ from railwright.plan.result import Candidate, Shortlist
 from railwright.report.page import Cell, Link, Number, Section, Table, Tile, write_page
 from railwright.sweep.routing import routing_label
 from railwright.sweep.tables import money
-from railwright.sweep.verdict_page import ranking_section
+from railwright.sweep.verdict_page import assumptions_section, ranking_section, warning_parts
 
 
 def write_plan_report(plan: Shortlist, path: PathLike) -> None:
     """Write a plan's answer, candidates and assumptions to an HTML file."""
     verdict, marks = plan.verdict, plan.verdict.marks()
-    warnings = [Section("Warnings", items=plan.warnings, tone="warning")] if plan.warnings else []
+    warnings = warning_parts(plan.warnings, plan.assumptions)
     fields = list(verdict.reasons().items())
     chart = [ranking_section("Ranking", verdict)] if plan.candidates[1:] else []
     details = [_details(n, one, marks.get(n, "")) for n, one in enumerate(plan.candidates, 1)]
     sections = [
         Section("Answer", lead=verdict.conclusion, tiles=_tiles(plan), fields=fields, parts=warnings),
         Section("Candidates", table=_table(plan), items=plan.notes, parts=[*chart, *details]),
-        Section("Assumptions", items=plan.assumptions),
+        assumptions_section(plan.assumptions),
     ]
     candidates = counted(len(plan.candidates), "candidate")
     write_page(path, f"{plan.name}: {candidates} from {counted(plan.designs, 'design')}", sections)

@@ -4,16 +4,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from railwright.base import hostlist
-from railwright.base.errors import counted
+from railwright.base.errors import counted, listed
 from railwright.base.files import PathLike
+from railwright.doctor.wording import silence_words
 from railwright.history import wording
 from railwright.history.result import History, Issue
 from railwright.report.page import Cell, Link, Section, Table, Text, Tile, write_page
 
 _NAMED = 5  # issues of each group, in the answer
 _TONES = {wording.NEW: "error", wording.WORSE: "error", wording.ONGOING: "warning", wording.RESOLVED: "good"}
-_COLOURS = {"error": "#d6453d", "warning": "#e07b1a", "info": "#3b82d6"}
-_GREY, _GREEN, _PURPLE = "#8a8f98", "#1d9a6c", "#9a6bd8"
+_GREY, _BLUE = "#8a8f98", "#3b82d6"
+_MARKS = {  # the name, colour and symbol of what an interval shows
+    "error": ("Error", "#d6453d", "square"),
+    "warning": ("Warning", "#e07b1a", "diamond"),
+    "info": ("Note", _BLUE, "circle"),
+    "silenced": ("Silenced", _GREY, "square"),
+    "clear": ("Not seen", "#1d9a6c", "circle-open"),
+    "unobserved": ("No data", _GREY, "x-thin-open"),
+    "reboot": ("Reboot", "#9a6bd8", "triangle-down"),
+}
+_FEW_INTERVALS = 14  # with more, the marks are smaller
 _WIDE_RANGE = 30  # the ratio of an issue's values from which its axis is logarithmic
 
 
@@ -78,12 +88,14 @@ def _table(issues: Sequence[Issue], anchors: Mapping[int, str]) -> Table:
 
 def _time_axis(history: History) -> dict[str, Any]:
     is_daily = "T" not in history.intervals[0]
-    return {"type": "date", "showgrid": False} | ({"hoverformat": "%Y-%m-%d"} if is_daily else {})
+    return {"type": "date", "showgrid": False, "tickangle": 0, "nticks": 5} | (
+        {"hoverformat": "%Y-%m-%d"} if is_daily else {}
+    )
 
 
 def _open_issues(history: History) -> Iterator[Section]:
     """The errors and warnings that each interval shows."""
-    traces = []
+    traces: list[dict[str, Any]] = []
     for severity in ("error", "warning"):
         counts = [
             None
@@ -93,10 +105,10 @@ def _open_issues(history: History) -> Iterator[Section]:
         ]
         if any(counts):
             bars = {"type": "bar", "name": f"{severity.capitalize()}s", "x": history.intervals, "y": counts}
-            traces.append(bars | {"marker": {"color": _COLOURS[severity]}})
+            traces.append(bars | {"marker": {"color": _MARKS[severity][1]}})
     if traces and history.intervals[1:]:
         if history.gaps:
-            traces.append(_marks("No data", history.gaps, _GREY, "x-thin-open") | {"cliponaxis": False})
+            traces.append(_marks("unobserved", history.gaps, history))
         whole = {"tickformat": ",d", "nticks": 5} | ({"dtick": 1} if len(history.issues) < 8 else {})
         layout = {"xaxis": _time_axis(history), "yaxis": whole, "barmode": "stack", "showlegend": True}
         yield Section(
@@ -115,9 +127,12 @@ def _repeats(history: History) -> Iterator[Section]:
 
 def _issue(issue: Issue, history: History, anchor: str) -> Section:
     silence, group = issue.silenced, wording.group_of(issue)
+    points = zip(history.intervals, issue.points, strict=True)
+    reboots = [f"{name} by {time}" for time, point in points for name in point.rebooted]
     fields = [
         ("Seen", f"{wording.course_words(issue, history)}; {counted(issue.episodes, 'episode')}."),
-        ("Silenced", f"By {silence.ticket}, until {silence.expires}." if silence else ""),
+        ("Silenced", f"By {silence_words(silence)}." if silence else ""),
+        ("Reboots", listed(reboots)),
         ("If it returns" if issue.state == "resolved" else "Fix", issue.fix),
         *(("" if index else "Evidence", line.sentence) for index, line in enumerate(issue.evidence)),
     ]
@@ -134,52 +149,44 @@ def _issue(issue: Issue, history: History, anchor: str) -> Section:
     )
 
 
-def _marks(name: str, times: Sequence[str], colour: str, symbol: str, height: float = 0) -> dict[str, Any]:
-    marker = {"color": colour, "symbol": symbol, "size": 10}
-    points = {"x": times, "y": [height] * len(times), "hoverinfo": "x+name"}
-    return points | {"name": name, "mode": "markers", "marker": marker}
+def _marks(kind: str, times: Sequence[str], history: History) -> dict[str, Any]:
+    name, colour, symbol = _MARKS[kind]
+    marker = {
+        "color": colour,
+        "symbol": symbol,
+        "size": 10 if len(history.intervals) <= _FEW_INTERVALS else 7,
+    }
+    points = {"x": times, "y": [1 if kind == "reboot" else 0] * len(times), "hoverinfo": "x+name"}
+    return {**points, "name": name, "mode": "markers", "marker": marker, "cliponaxis": False}
 
 
 def _trend(issue: Issue, history: History) -> dict[str, Any]:
     """A strip with the issue's state in each interval, and above it its values, if it has any."""
-    marks: dict[tuple[str, str, str, float], list[str]] = {}
+    times: dict[str, list[str]] = {}
     for time, point in zip(history.intervals, issue.points, strict=True):
-        if point.severity:
-            name = {"info": "Seen, as a note"}.get(point.severity, f"Seen: {point.severity}")
-            style = (f"{name} (now silenced)", _GREY) if issue.silenced else (name, _COLOURS[point.severity])
-            marks.setdefault((*style, "square", 0), []).append(time)
-        elif point.status == "clear":
-            marks.setdefault(("Not seen", _GREEN, "circle-open", 0), []).append(time)
-        else:
-            marks.setdefault(("No data", _GREY, "x-thin-open", 0), []).append(time)
-        for name in point.rebooted:
-            marks.setdefault((f"{name} rebooted", _PURPLE, "triangle-down", 1), []).append(time)
-    traces = [_marks(name, times, *style) for (name, *style), times in marks.items()]
+        seen = "silenced" if issue.silenced else point.severity
+        times.setdefault(seen if seen and point.severity else point.status, []).append(time)
+        if point.rebooted:
+            times.setdefault("reboot", []).append(time)
+    traces = [_marks(kind, own, history) for kind, own in times.items()]
     strip = {"visible": False, "range": [-0.8, 1.8], "fixedrange": True}
-    layout = {"xaxis": _time_axis(history), "yaxis": strip, "showlegend": True, "height": 140}
+    layout = {"xaxis": _time_axis(history), "yaxis": strip, "showlegend": True, "height": 160}
+    layout["margin"] = {"l": 10, "r": 10}
     values = [point.value for point in issue.points]
     if known := [value for value in values if value is not None]:
-        line = {
-            "x": history.intervals,
-            "y": values,
-            "yaxis": "y2",
-            "mode": "lines+markers",
-            "name": issue.unit,
-        }
-        traces.append(line | {"line": {"color": _COLOURS["info"]}, "showlegend": False})
-        is_wide = min(known) > 0 and max(known) / min(known) >= _WIDE_RANGE
-        scale = (
-            {"type": "log", "dtick": 1}
-            if is_wide
-            else {"rangemode": "tozero" if min(known) >= 0 else "normal"}
-        )
-        axis = {
-            "title": {"text": "count per hour" if issue.unit == "per hour" else issue.unit},
-            "domain": [0.26, 1],
-            "exponentformat": "e" if max(known) < 1 else "none",
-        }
-        layout |= {"yaxis": strip | {"domain": [0, 0.22]}, "yaxis2": axis | scale, "height": 260}
+        line = {"x": history.intervals, "y": values, "yaxis": "y2", "mode": "lines+markers"}
+        traces.append(line | {"name": issue.unit, "line": {"color": _BLUE}, "showlegend": False})
+        axis = _value_axis(known, issue.unit) | {"domain": [0.26, 1]}
+        layout |= {"yaxis": strip | {"domain": [0, 0.22]}, "yaxis2": axis, "height": 290}
     return {"data": traces, "layout": layout}
+
+
+def _value_axis(values: Sequence[float], unit: str) -> dict[str, Any]:
+    title = "count per hour" if unit == "per hour" else unit
+    axis = {"title": {"text": title}, "exponentformat": "e" if max(values) < 1 else "none"}
+    if min(values) > 0 and max(values) / min(values) >= _WIDE_RANGE:
+        return {**axis, "type": "log", "dtick": 1}
+    return {**axis, "rangemode": "tozero" if min(values) >= 0 else "normal"}
 
 
 def _not_checked(history: History) -> Section:

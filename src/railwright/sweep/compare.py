@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from railwright.base.errors import listed
+from railwright.base.notes import warning
 from railwright.base.units import format_size
 from railwright.sweep.pareto import pareto_front
 from railwright.sweep.plan import Plan, Point
@@ -134,10 +135,10 @@ def _row_assumptions(
         reported = [text for outcome in outcomes[row.number - 1].values() for text in outcome.assumptions]
         for text in dict.fromkeys((*_point_assumptions(point, row), *point.job.notes, *reported)):
             rows_of.setdefault(text, []).append(row.number)
-    yield from (text for text, numbers in rows_of.items() if len(numbers) == len(ran))
-    yield from (
-        f"{row_numbers(numbers)}: {text}" for text, numbers in rows_of.items() if len(numbers) < len(ran)
-    )
+    decisive = {text for own in outcomes for outcome in own.values() for text in outcome.warnings}
+    for text, numbers in sorted(rows_of.items(), key=lambda pair: (len(pair[1]) < len(ran), pair[1][0])):
+        line = text if len(numbers) == len(ran) else f"{row_numbers(numbers)}: {text}"
+        yield warning(line) if text in decisive else line
 
 
 def _point_assumptions(point: Point, row: Row) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from railwright.base.document import message_of
 from railwright.base.errors import RailwrightError, counted, listed
-from railwright.base.notes import NoteCode, without_code
+from railwright.base.notes import NoteCode, code_of, is_warning, without_code
 from railwright.base.termination import cleanup_on_termination
 from railwright.collectives.accuracy import accuracy_of, collective_kind, errors_for, range_of
 from railwright.collectives.network import Network
@@ -64,7 +64,8 @@ def _evaluate(task: Task) -> Outcome:
     except RailwrightError as error:
         return Outcome(design, {}, _sentence(error), is_random, notes)
     assumptions += [*_for_any_seed(network, run, failed), *price_assumptions]
-    return Outcome(design, figures, "", is_random, notes, list(dict.fromkeys(assumptions)))
+    warnings = list(filter(is_warning, assumptions))
+    return Outcome(design, figures, "", is_random, notes, list(dict.fromkeys(assumptions)), warnings=warnings)
 
 
 def _sentence(error: RailwrightError) -> str:
@@ -111,7 +112,9 @@ def _priced(fabric: Fabric) -> tuple[Plain, list[str], list[str]]:
     figures |= {f"network_{key}": getattr(bill.total, key) for key in ("cost", "cost_low", "cost_high")}
     if nodes.cost is not None:
         figures["cost"] = nodes.cost + bill.total.cost
-    return figures, [], without_code(bill.notes, NoteCode.BILL_SCOPE)
+    notes = without_code(bill.notes, NoteCode.BILL_SCOPE)
+    # The verdict says what the estimates do to the answer, so here they are routine.
+    return figures, [], [str(one) if code_of(one) is NoteCode.ESTIMATED_PRICES else one for one in notes]
 
 
 def _training(network: Network, job: Plain, run: RunSpec, assumptions: list[str]) -> Plain:

@@ -6,13 +6,13 @@ from typing import Any
 
 from railwright.base.errors import counted
 from railwright.base.files import PathLike
-from railwright.report.page import Cell, Link, Number, Section, Table, Tile, write_page
+from railwright.report.page import Cell, Link, Number, Section, Table, Tile, horizontal_bars, write_page
 from railwright.sweep.compare import COST_TITLES, can_compete
 from railwright.sweep.ranking import scenarios
 from railwright.sweep.result import Row, Spread, Sweep
 from railwright.sweep.tables import Column, columns_of, in_order, marks_of, money
 from railwright.sweep.verdict import MARGIN, Verdict, shared_reasons
-from railwright.sweep.verdict_page import HOVER, STYLES, ranking_section
+from railwright.sweep.verdict_page import HOVER, STYLES, assumptions_section, ranking_section, warning_parts
 
 _MOST_SCENARIOS = 12
 _MOST_BARS = 40
@@ -31,7 +31,7 @@ def write_sweep_report(sweep: Sweep, path: PathLike) -> None:
         *_scenario_chart(sweep),
         Section("Every point", table=_table(sweep)),
         *_gathered("Cost against throughput", costs),
-        Section("Assumptions", items=sweep.assumptions),
+        assumptions_section(sweep.assumptions),
     ]
     write_page(path, f"{sweep.name}: {counted(len(sweep.rows), 'point')}", sections)
 
@@ -44,7 +44,7 @@ def _gathered(heading: str, charts: Sequence[Section]) -> list[Section]:
 
 
 def _answer(sweep: Sweep) -> Section:
-    warnings = [Section("Warnings", items=sweep.warnings, tone="warning")] if sweep.warnings else []
+    warnings = warning_parts(sweep.warnings, sweep.assumptions)
     if len(sweep.verdicts) == 1 and not (verdict := sweep.verdicts[0]).scenario:
         tiles = list(_tiles(sweep.rows[verdict.ranking[0].number - 1]))
         fields = list(verdict.reasons().items())
@@ -171,7 +171,7 @@ def _scenario_chart(sweep: Sweep) -> Iterator[Section]:
     if sweep.verdicts or len(rows := timed[:_MOST_BARS]) < 2:
         return
     spreads = [_spread(sweep, row) for row in rows]
-    bars = {"type": "bar", "orientation": "h", "error_x": _whiskers(spreads)}
+    bars = horizontal_bars(error_x=_whiskers(spreads))
     bars |= {"x": [one.median for one in spreads], "y": [row.scenario_name for row in rows]}
     layout = {
         "xaxis": {"title": {"text": _TITLES[sweep.throughput]}},

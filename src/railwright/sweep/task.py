@@ -65,3 +65,4 @@ class Outcome:
     notes: list[str] = field(default_factory=list)  # why a figure is missing
     assumptions: list[str] = field(default_factory=list)
     is_lost: bool = False  # the worker died, which says nothing about the point
+    warnings: list[str] = field(default_factory=list)  # the decisive assumptions, as a journal keeps no code

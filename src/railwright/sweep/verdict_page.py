@@ -1,8 +1,9 @@
-"""A verdict on a page: its reasons, and the chart of its ranking. `sweep` and `plan` share this."""
+"""A verdict on a page: its warnings and assumptions, and its ranking. `sweep` and `plan` share this."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from railwright.base.notes import is_warning
 from railwright.report.page import Section
 from railwright.sweep.verdict import Contender, Measure, Range, Verdict
 
@@ -15,6 +16,17 @@ HOVER = "%{customdata}<extra></extra>"
 
 _MOST_CHARTED = 20
 _LONGEST_LABEL = 48  # characters, as a phone shows them
+
+
+def warning_parts(warnings: Sequence[str], assumptions: Sequence[str]) -> list[Section]:
+    """The card with the warnings and the decisive assumptions, if there are any."""
+    items = [*warnings, *filter(is_warning, assumptions)]
+    return [Section("Warnings", items=items, tone="warning")] if items else []
+
+
+def assumptions_section(assumptions: Sequence[str]) -> Section:
+    """The routine assumptions."""
+    return Section("Assumptions", items=[text for text in assumptions if not is_warning(text)])
 
 
 def ranking_section(heading: str, verdict: Verdict) -> Section:
