@@ -61,3 +61,15 @@ def test_the_doctor_gives_like_advice_once(cli, write):
     assert brief.count("link-degraded (") == 2
     assert (brief.count("If it stays low"), full.count("If it stays low")) == (1, 2)
     assert "As for finding 1." in brief
+
+
+def test_the_doctor_gives_racks_only_if_they_are_few(cli, write):
+    line = "4121:4188 [0] NCCL INFO Channel 00/0 : 8[0] -> 0[0] [receive] via NET/IB/0"
+    plan = write("node: dgx-h100\nnodes: 8\n", "pod.yaml")
+
+    def answer(staged):
+        log = "".join(f"gpu{n:03}:{line}{'' if n <= staged else '/GDRDMA'}\n" for n in range(1, 9))
+        return cli("doctor", write(log), "--fabric", plan).stdout
+
+    assert "\nRack:  r01-01 U1 (gpu001" in answer(1)
+    assert "Rack:" not in answer(7)

@@ -27,7 +27,7 @@ _COMMANDS = 4
 _JOBS = 5
 _WITH_COMMANDS = 5  # findings
 _UNREAD = 5
-_RACKS = 2  # places, such as the ends of a link
+_RACKS = 4  # in the answer
 _COLOURS = {"error": "red", "warning": "yellow", "info": None}
 
 

@@ -54,9 +54,9 @@ def _wrapped(text: str, first: str = "", rest: str = "") -> str:
         if first.strip():
             label.append(first.rstrip())
         first = rest = " " * 6
-    lines = textwrap.wrap(
-        text, min(width, _WIDEST), initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
-    )
+    wrapper = textwrap.TextWrapper(min(width, _WIDEST), first, rest, break_on_hyphens=False)
+    wrapper.break_long_words = False  # a setting or a host list is copied whole
+    lines = wrapper.wrap(text)
     return "\n".join([*label, *(lines or [first])]) + ("\n" if text.endswith("\n") else "")
 
 

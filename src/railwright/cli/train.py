@@ -122,5 +122,7 @@ def _print_variants(variants: Sequence[Variant], by_size: bool) -> None:
         figures = f"{one.step_time_s:,.2f}", f"{one.mfu:.1%}", f"{one.scaling_efficiency:.1%}", f"{speed:.1%}"
         rows.append([name, *figures, f"{one.memory_gib:,.0f}{'' if one.fits_in_memory else ' too much'}"])
     print_columns(
-        ["", "step (s)", "MFU", "scaling", "of the first", "GiB"], rows, optional=["scaling", "MFU"]
+        ["", "step (s)", "MFU", "scaling", "of the first", "GiB"],
+        rows,
+        optional=["of the first", "scaling", "MFU", "GiB"],
     )

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from railwright.base.errors import RailwrightError
+from railwright.base.errors import RailwrightError, listed
 from railwright.doctor.effects import WrongLeaf
 from railwright.doctor.result import Diagnosis, Finding, Place
 from railwright.doctor.workings import FaultyPort
@@ -197,11 +197,12 @@ class Places:
 
 
 def racks_of(plan: Fabric, diagnosis: Diagnosis, index: int, most: int) -> str:
-    """The racks and units that a plan gives for a finding's first places. Empty if it has none of them."""
+    """The racks and units that a plan gives for a finding. Empty if it has none, or more than `most`."""
     places, ports = Places(plan, plan, None), diagnosis.workings.ports
-    spots = places.of_finding(diagnosis.findings[index], ports[index] if ports else ())
     names = defaultdict(list)
-    for spot in spots[:most]:
+    for spot in places.of_finding(diagnosis.findings[index], ports[index] if ports else ()):
         if rack := places.on_floor(spot):
             names[rack].append(spot.text)
-    return "; ".join(f"{rack} ({', '.join(own)})" for rack, own in names.items())
+        if len(names) > most:
+            return ""
+    return "; ".join(f"{rack} ({listed(own, most)})" for rack, own in names.items())
