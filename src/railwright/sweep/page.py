@@ -87,13 +87,14 @@ def _table(sweep: Sweep) -> Table:
         "Design": {row.number: row.design_name for row in sweep.rows},
         "Result": {n: Link(mark, "answer") if mark == "best" else mark for n, mark in marks.items()},
         "Scenario": {row.number: row.scenario_name for row in sweep.rows},
+        "Row": {row.number: row.number for row in sweep.rows},
     }
     words = {title: own for title, own in words.items() if any(own.values())}
     rows = [
-        [*(own[row.number] for own in words.values()), *(_cell(one, row) for one in columns), row.number]
+        [*(own[row.number] for own in words.values()), *(_cell(one, row) for one in columns)]
         for row in in_order(sweep)
     ]
-    return Table([*words, *(column.title for column in columns), "Row"], rows)
+    return Table([*words, *(column.title for column in columns)], rows)
 
 
 def _cell(column: Column, row: Row) -> Cell:

@@ -43,8 +43,9 @@ def verdicts_of(rows: Sequence[Row], speed: Measure) -> list[Verdict]:
     lags: dict[str, float] = {}  # each design's largest gap to a best one, which settles a dead heat
     for measure, group in contests.values():
         values = [_contender(row, measure, speed).value for row in group]
+        top = max(values, key=measure.score)
         for row, value in zip(group, values, strict=True):
-            lag = round(abs(value / (min if measure.less_is_better else max)(values) - 1), _DIGITS)
+            lag = round(abs(value / top - 1), _DIGITS)
             lags[row.design_name] = max(lag, lags.get(row.design_name, 0))
     return [_verdict(name, group, measure, speed, lags) for name, (measure, group) in contests.items()]
 
