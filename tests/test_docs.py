@@ -173,7 +173,7 @@ def test_a_pages_examples_run(page, cli, journals, tmp_path, monkeypatch):
             printed.append(run_line(words, exit_code, cli, journals))
             if target and printed[-1]:
                 Path(target).write_text(printed[-1])
-    if is_guide:
+    if is_guide or page == README:
         assert_shown_output_is_real(page, "".join(printed))
 
 
