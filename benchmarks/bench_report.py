@@ -1,7 +1,7 @@
 """A report of 16,384 GPUs: the time to write it, its size, and how soon it answers in Chromium.
 
-The page is loaded when it is painted and its map has answered a search. Charts are drawn later, and
-starting plotly holds up the page once: the time to the first chart and that pause are reported too.
+The page counts as loaded when its first chart is drawn and its map has answered a search. The text and
+tables can be read sooner. Starting plotly holds up the page once, which is the longest pause.
 """
 
 import json
@@ -31,7 +31,6 @@ UNTIL_PAINTED = """async () => {
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return performance.now() - start;
 }"""
-
 WATCH_PAUSES = """window.pauses = [0];
 new PerformanceObserver((tasks) => pauses.push(...tasks.getEntries().map((task) => task.duration)))
   .observe({ type: "longtask" });"""
@@ -45,15 +44,16 @@ def in_chromium(path):
             executable_path=chromium, args=flags, chromium_sandbox=os.geteuid() != 0
         )
         page = browser.new_page(viewport={"width": 1300, "height": 900})
+        page.add_init_script(WATCH_PAUSES)
         start = time.perf_counter()
         page.goto(path.as_uri())
-        page.evaluate(WATCH_PAUSES)
+        yield "show the text and tables, seconds", time.perf_counter() - start, 3
+        page.evaluate("document.querySelector('.chart').scrollIntoView({ block: 'nearest' })")
+        page.wait_for_function("() => document.querySelector('.chart svg')")
+        yield "draw the first chart, seconds from the start", time.perf_counter() - start, 3
         page.evaluate(UNTIL_PAINTED.replace("ACTION", ACTIONS["search"]))
-        yield "load the page and search the map, seconds", time.perf_counter() - start, 3
-        page.evaluate("document.querySelector('.chart').scrollIntoView()")
-        page.wait_for_selector(".chart svg")
-        yield "that, and scroll to the first chart, seconds", time.perf_counter() - start, 6
-        yield "the longest pause after loading, ms", page.evaluate("Math.max(...pauses)"), 3000
+        yield "load the page, seconds", time.perf_counter() - start, 3
+        yield "the longest pause, ms", page.evaluate("Math.max(...pauses)"), 2000
         page.locator("#map input").fill("")
         page.locator("#map .stage").scroll_into_view_if_needed()
         for name, action in ACTIONS.items():
