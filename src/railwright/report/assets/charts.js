@@ -71,7 +71,10 @@
   }
 
   const nearView = new IntersectionObserver(
-    (entries) => entries.forEach(({ target, isIntersecting }) => isIntersecting && waiting.has(target) && draw(target)),
+    (entries) => {
+      for (const { target, isIntersecting } of entries) if (isIntersecting && waiting.has(target)) draw(target);
+      drawNextAfter(PAUSE_MS);
+    },
     { rootMargin: "200px" },
   );
   for (const holder of holders) holder.style.height = `${heightOf(holder)}px`;
@@ -80,7 +83,6 @@
     for (const action of ["pointermove", "pointerdown", "keydown", "scroll"]) {
       addEventListener(action, () => drawNextAfter(PAUSE_MS), { passive: true });
     }
-    drawNextAfter(PAUSE_MS);
   });
   addEventListener("beforeprint", () => waiting.forEach(draw));
   for (const query of ["(prefers-color-scheme: dark)", "print"]) {
