@@ -172,8 +172,7 @@ def _named(fabric: Fabric, rows: tuple[int, int]) -> tuple[tuple[str, str], tupl
     def place(row: int) -> str:
         if not len(fabric.racks):
             return str(fabric.ports.place[row])
-        box = fabric.devices.box[fabric.ports.device[row]]
-        return f"{fabric.racks.name[fabric.boxes.rack[box]]} U{fabric.boxes.unit[box]}"
+        return fabric.box_place(fabric.devices.box[fabric.ports.device[row]])
 
     near, far = rows
     return (fabric.port_name(near), fabric.port_name(far)), (place(near), place(far))

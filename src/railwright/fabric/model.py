@@ -204,6 +204,10 @@ class Fabric:
         ports = self.ports
         return f"{self.devices.name[ports.device[port]]}:{ports.interface[port] or ports.number[port]}"
 
+    def box_place(self, box: int) -> str:
+        """A box's rack and lowest unit, as `r02-09 U12`."""
+        return f"{self.racks.name[self.boxes.rack[box]]} U{self.boxes.unit[box]}"
+
 
 def _read_only(value: Any) -> Any:
     if isinstance(value, Mapping):

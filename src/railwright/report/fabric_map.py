@@ -131,12 +131,11 @@ def _item_columns(fabric: Fabric, items: Items) -> dict[str, Any]:
 
 def _places(fabric: Fabric, items: Items) -> list[str]:
     """The rack and unit of each."""
-    places, racked = [""] * len(items.names), fabric.boxes
+    places = [""] * len(items.names)
     if len(fabric.racks):
         drawn = np.flatnonzero((items.of_device != NONE) & (fabric.devices.box != NONE))
         for item, first in zip(*np.unique(items.of_device[drawn], return_index=True), strict=True):
-            row = fabric.devices.box[drawn[first]]
-            places[item] = f"{fabric.racks.name[racked.rack[row]]} U{racked.unit[row]}"
+            places[item] = fabric.box_place(fabric.devices.box[drawn[first]])
     return places
 
 

@@ -190,9 +190,9 @@ class Places:
         if device is None and spot.host is not None:
             device = next(iter(np.flatnonzero(fabric.devices.host == spot.host).tolist()), None)
         box = spot.box if device is None else fabric.devices.box[device]
-        if box in (None, NONE) or not len(fabric.racks):
+        if box is None or box == NONE or not len(fabric.racks):
             return spot.place
-        text = f"{fabric.racks.name[fabric.boxes.rack[box]]} U{fabric.boxes.unit[box]}"
+        text = fabric.box_place(box)
         return view_link(text, "floor", fabric.boxes.name[box]) if "floor" in self.viewers else text
 
 

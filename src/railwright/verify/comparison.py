@@ -158,7 +158,7 @@ class Comparison:
         box = fabric.devices.box[end[0]]
         ports = self._ports(end[0])
         label = ports.labels.get(end[1], self._labels[port]) if ports else self._labels[port]
-        return f"{fabric.racks.name[fabric.boxes.rack[box]]} U{fabric.boxes.unit[box]} {label}"
+        return f"{fabric.box_place(box)} {label}"
 
     @cached_property
     def _labels(self) -> dict[int, str]:
