@@ -36,7 +36,7 @@ class FaultyPort(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Workings:
-    """The setups are None where no fault could be timed."""
+    """The ports that a diagnosis blames, and the setups that it timed, which are None if it timed none."""
 
     ports: tuple[tuple[FaultyPort, ...], ...] = ()  # for each finding
     modelled: tuple[int, ...] = ()  # the findings that were timed, by position
@@ -45,3 +45,7 @@ class Workings:
     is_training: bool = False  # the job is a training job, and not an all-reduce
     algorithm: str | None = None  # that the hosts' settings force on an all-reduce
     has_nvls: bool = True
+
+    def ports_of(self, finding: int) -> tuple[FaultyPort, ...]:
+        """The faulty ports of the finding at this position."""
+        return self.ports[finding] if self.ports else ()

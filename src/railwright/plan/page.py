@@ -5,7 +5,7 @@ import json
 from railwright.base.errors import counted
 from railwright.base.files import PathLike
 from railwright.plan.result import Candidate, Shortlist
-from railwright.report.page import Cell, Link, Number, Section, Table, Tile, write_page
+from railwright.report.page import Cell, Link, Section, Table, Tile, labelled, number_cell, write_page
 from railwright.sweep.routing import routing_label
 from railwright.sweep.tables import money
 from railwright.sweep.verdict_page import assumptions_section, ranking_section, warning_parts
@@ -39,10 +39,6 @@ def _tiles(plan: Shortlist) -> list[Tile]:
     ]
 
 
-def _number(value: float | None, pattern: str = ",.0f") -> Cell:
-    return None if value is None else Number(value, format(value, pattern))
-
-
 def _table(plan: Shortlist) -> Table:
     marks = plan.verdict.marks()
     header = [
@@ -53,14 +49,14 @@ def _table(plan: Shortlist) -> Table:
         [
             Link(one.name, f"candidate-{ranked.number}"),
             Link("best", "answer") if ranked.number == 1 else marks.get(ranked.number, ""),
-            _number(one.tokens_per_s),
-            _number(100 * ranked.behind, "z.1f"),
-            _number(one.cost),
-            _number(one.power_kw),
+            number_cell(one.tokens_per_s),
+            number_cell(100 * ranked.behind, "z.1f"),
+            number_cell(one.cost),
+            number_cell(one.power_kw),
             one.gpus,
-            _number(100 * one.bisection),
-            _number(one.worst_tokens_per_s) or "stops",
-            _number(one.alltoall_busbw_gbs, ",.1f"),
+            number_cell(100 * one.bisection),
+            number_cell(one.worst_tokens_per_s) or "stops",
+            number_cell(one.alltoall_busbw_gbs, ",.1f"),
         ]
         for one, ranked in zip(plan.candidates, plan.verdict.ranking, strict=True)
     ]
@@ -71,7 +67,7 @@ def _details(number: int, one: Candidate, mark: str) -> Section:
     switches = counted(one.switches, "switch", "switches")
     fields = [
         ("Backend", f"{switches}; routing: {routing_label(one.routing, one.queue_pairs)}"),
-        *(("" if index else "Layout", job.summary) for index, job in enumerate(one.jobs)),
+        *labelled("Layout", (job.summary for job in one.jobs)),
         ("Spec", f"`{json.dumps(one.spec, default=str)}`"),
     ]
     return Section(

@@ -8,7 +8,7 @@ from railwright.base.errors import counted
 from railwright.base.units import format_size
 from railwright.collectives.limit import LimitingLink
 from railwright.report.measured import Comparison
-from railwright.report.page import Cell, Link, Section, Table, Text
+from railwright.report.page import Cell, Link, Section, Table, Text, labelled
 from railwright.report.places import Spot
 from railwright.report.study import Study
 
@@ -87,7 +87,7 @@ def _measured(comparison: Comparison) -> Section:
         ("Slowest log" if others else "Log", f"{slowest.file}:{run.line}"),
         ("Hosts", hostlist.brief(run.hosts)),
         (f"At {format_size(size)}", result),
-        *(("" if index else "Note", note) for index, note in enumerate(comparison.notes)),
+        *labelled("Note", comparison.notes),
     ]
     rows = [
         (size, round(busbw, 2), round(predicted[size], 2) if predicted else None)

@@ -6,9 +6,9 @@ from railwright.base.errors import counted
 from railwright.base.units import format_time
 from railwright.doctor import wording
 from railwright.doctor.result import Diagnosis, Finding
-from railwright.report.page import Link, Section, Table, Text, horizontal_bars
+from railwright.report.page import Section, Table, Text, horizontal_bars, labelled
 from railwright.report.places import Places
-from railwright.report.punch_list import Task
+from railwright.report.punch_list import Task, finding_link
 
 _CITED = 3
 _MOST_CITED = 500
@@ -40,10 +40,7 @@ def findings_section(diagnosis: Diagnosis, tasks: Sequence[Task], places: Places
 
 def _drain(diagnosis: Diagnosis) -> Iterator[Section]:
     if reasons := diagnosis.drain_reasons:
-        rows = [
-            (one.host, one.reason, Link(f"Finding {one.finding + 1}", f"finding-{one.finding + 1}"))
-            for one in reasons
-        ]
+        rows = [(one.host, one.reason, finding_link(one.finding + 1)) for one in reasons]
         table = Table(("Host", "Reason", "Finding"), rows)
         yield Section(f"Hosts to drain: {len(reasons):,}", table=table, folded=len(reasons) > _UNFOLDED)
 
@@ -62,10 +59,10 @@ def _actions(finding: Finding) -> Iterator[Section]:
 
 
 def _finding(task: Task, finding: Finding, places: Places | None) -> Section:
-    labelled: dict[str, Sequence[Text]] = {**wording.finding_fields(finding)}
-    labelled["Where"] = [task.where(places, _MOST_SPOTS)]
-    cited = labelled["Evidence"]
-    labelled["Evidence"] = cited[:_CITED]
+    lines: dict[str, Sequence[Text]] = {**wording.finding_fields(finding)}
+    lines["Where"] = [task.where(places, _MOST_SPOTS)]
+    cited = lines["Evidence"]
+    lines["Evidence"] = cited[:_CITED]
     rest = list(cited[_CITED:_MOST_CITED])
     if len(cited) > _MOST_CITED:
         rest.append(f"... and {len(cited) - _MOST_CITED:,} more. `railwright doctor --all` prints them.")
@@ -80,9 +77,7 @@ def _finding(task: Task, finding: Finding, places: Places | None) -> Section:
     return Section(
         f"{task.number}. {finding.rule}",
         [finding.summary],
-        fields=[
-            ("" if i else label, line) for label, lines in labelled.items() for i, line in enumerate(lines)
-        ],
+        fields=[field for label, own in lines.items() for field in labelled(label, own)],
         parts=more,
         tone=finding.severity,
         badges=wording.finding_tags(finding),

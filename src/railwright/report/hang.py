@@ -15,8 +15,9 @@ from railwright.doctor.timeline import TimeText
 from railwright.doctor.wording import rank_words
 from railwright.records.progress import Operation, State
 from railwright.records.reading import Time
-from railwright.report.page import Cell, Link, Section, Table
+from railwright.report.page import Cell, Section, Table
 from railwright.report.places import Places, Spot
+from railwright.report.punch_list import finding_link
 from railwright.snapshot.model import Snapshot
 from railwright.snapshot.order import gap_between
 from railwright.snapshot.progress import Process, Report
@@ -58,11 +59,9 @@ def hang_section(diagnosis: Diagnosis, snapshot: Snapshot | None, places: Places
 
 
 def _host(name: str, places: Places | None) -> Cell:
-    return (
-        places.on_map(Spot(name, host=places.fabric.names.hosts.get(name)))
-        if places and name
-        else name or None
-    )
+    if places and name:
+        return places.on_map(Spot(name, host=places.fabric.names.hosts.get(name)))
+    return name or None
 
 
 def _timeline(diagnosis: Diagnosis, case: Case | None, places: Places | None) -> Table:
@@ -85,7 +84,7 @@ def _moment_row(diagnosis: Diagnosis, moment: Moment, places: Places | None) -> 
     event: Cell = moment.event
     ranks: Sequence[int] = ()
     if moment.finding is not None:
-        event = f"{moment.event} ", Link(f"Finding {moment.finding + 1}", f"finding-{moment.finding + 1}")
+        event = f"{moment.event} ", finding_link(moment.finding + 1)
         ranks = diagnosis.findings[moment.finding].ranks
     who = _host(moment.host, places), rank_words(ranks) if ranks else None
     source = f"{moment.evidence.file}:{moment.evidence.line}"
@@ -104,7 +103,8 @@ def _timeouts(case: Case, places: Places | None) -> Iterator[tuple[Time, list[Ce
     ends = {"The watchdog times out": timed[0]} if timed else {}
     if count > 1:
         ends = {
-            f"The {end} of {count:,} ranks times out": timed[i] for end, i in (("first", 0), ("last", -1))
+            f"The first of {count:,} ranks times out": timed[0],
+            f"The last of {count:,} ranks times out": timed[-1],
         }
     for words, (time, report) in ends.items():
         assert report.process

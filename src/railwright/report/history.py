@@ -9,12 +9,12 @@ from railwright.base.files import PathLike
 from railwright.doctor.wording import silence_words
 from railwright.history import wording
 from railwright.history.result import History, Issue
-from railwright.report.page import Cell, Link, Section, Table, Text, Tile, write_page
+from railwright.report.page import Cell, Link, Section, Table, Text, Tile, labelled, write_page
 
 _NAMED = 5  # issues of each group, in the answer
 _TONES = {wording.NEW: "error", wording.WORSE: "error", wording.ONGOING: "warning", wording.RESOLVED: "good"}
 _GREY, _BLUE = "#8a8f98", "#3b82d6"
-_MARKS = {  # the name, colour and symbol of what an interval shows
+_MARKERS = {  # the name, colour and symbol of what an interval shows
     "error": ("Error", "#d6453d", "square"),
     "warning": ("Warning", "#e07b1a", "diamond"),
     "info": ("Note", _BLUE, "circle"),
@@ -23,7 +23,7 @@ _MARKS = {  # the name, colour and symbol of what an interval shows
     "unobserved": ("No data", _GREY, "x-thin-open"),
     "reboot": ("Reboot", "#9a6bd8", "triangle-down"),
 }
-_FEW_INTERVALS = 14  # with more, the marks are smaller
+_FEW_INTERVALS = 14  # with more, the markers are smaller
 _WIDE_RANGE = 30  # the ratio of an issue's values from which its axis is logarithmic
 
 
@@ -48,12 +48,15 @@ def _answer(history: History, groups: Mapping[str, Sequence[Issue]], anchors: Ma
     ]
     fields: list[tuple[str, Text]] = []
     for name, own in groups.items():
-        if name != wording.NOTES:
-            for index, issue in enumerate(own[:_NAMED]):
-                said = f" ({wording.course_words(issue, history)}): {issue.summary}"
-                fields.append(("" if index else name, (Link(issue.subject, anchors[id(issue)]), said)))
-            if own[_NAMED:]:
-                fields.append(("", Link(f"and {len(own) - _NAMED:,} more", "issues")))
+        if name == wording.NOTES:
+            continue
+        lines: list[Text] = [
+            (Link(one.subject, anchors[id(one)]), f" ({wording.course_words(one, history)}): {one.summary}")
+            for one in own[:_NAMED]
+        ]
+        if len(own) > _NAMED:
+            lines.append(Link(f"and {len(own) - _NAMED:,} more", "issues"))
+        fields += labelled(name, lines)
     fields.append(("Covers", wording.span_words(history)))
     if rules := {one.rule for one in history.not_checked}:
         fields.append(
@@ -87,10 +90,10 @@ def _table(issues: Sequence[Issue], anchors: Mapping[int, str]) -> Table:
 
 
 def _time_axis(history: History) -> dict[str, Any]:
-    is_daily = "T" not in history.intervals[0]
-    return {"type": "date", "showgrid": False, "tickangle": 0, "nticks": 5} | (
-        {"hoverformat": "%Y-%m-%d"} if is_daily else {}
-    )
+    axis = {"type": "date", "showgrid": False, "tickangle": 0, "nticks": 5}
+    if "T" not in history.intervals[0]:  # dates without times
+        axis["hoverformat"] = "%Y-%m-%d"
+    return axis
 
 
 def _open_issues(history: History) -> Iterator[Section]:
@@ -105,10 +108,10 @@ def _open_issues(history: History) -> Iterator[Section]:
         ]
         if any(counts):
             bars = {"type": "bar", "name": f"{severity.capitalize()}s", "x": history.intervals, "y": counts}
-            traces.append(bars | {"marker": {"color": _MARKS[severity][1]}})
+            traces.append(bars | {"marker": {"color": _MARKERS[severity][1]}})
     if traces and history.intervals[1:]:
         if history.gaps:
-            traces.append(_marks("unobserved", history.gaps, history))
+            traces.append(_markers("unobserved", history.gaps, history))
         whole = {"tickformat": ",d", "nticks": 5} | ({"dtick": 1} if len(history.issues) < 8 else {})
         layout = {"xaxis": _time_axis(history), "yaxis": whole, "barmode": "stack", "showlegend": True}
         yield Section(
@@ -134,23 +137,22 @@ def _issue(issue: Issue, history: History, anchor: str) -> Section:
         ("Silenced", f"By {silence_words(silence)}." if silence else ""),
         ("Reboots", listed(reboots)),
         ("If it returns" if issue.state == "resolved" else "Fix", issue.fix),
-        *(("" if index else "Evidence", line.sentence) for index, line in enumerate(issue.evidence)),
+        *labelled("Evidence", (line.sentence for line in issue.evidence)),
     ]
+    states = ["note"] if group == wording.NOTES else [group.lower(), issue.severity]
     return Section(
         issue.subject,
         [issue.summary],
         _trend(issue, history),
         fields=fields,
         tone="good" if group == wording.RESOLVED else "info" if silence else issue.severity,
-        badges=[group.lower(), issue.severity, issue.rule]
-        if group != wording.NOTES
-        else ["note", issue.rule],
+        badges=[*states, issue.rule],
         anchor=anchor,
     )
 
 
-def _marks(kind: str, times: Sequence[str], history: History) -> dict[str, Any]:
-    name, colour, symbol = _MARKS[kind]
+def _markers(kind: str, times: Sequence[str], history: History) -> dict[str, Any]:
+    name, colour, symbol = _MARKERS[kind]
     marker = {
         "color": colour,
         "symbol": symbol,
@@ -168,7 +170,7 @@ def _trend(issue: Issue, history: History) -> dict[str, Any]:
         times.setdefault(seen if seen and point.severity else point.status, []).append(time)
         if point.rebooted:
             times.setdefault("reboot", []).append(time)
-    traces = [_marks(kind, own, history) for kind, own in times.items()]
+    traces = [_markers(kind, own, history) for kind, own in times.items()]
     strip = {"visible": False, "range": [-0.8, 1.8], "fixedrange": True}
     layout = {"xaxis": _time_axis(history), "yaxis": strip, "showlegend": True, "height": 160}
     layout["margin"] = {"l": 10, "r": 10}

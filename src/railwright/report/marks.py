@@ -16,9 +16,8 @@ from railwright.fabric.table import NONE, Flags
 from railwright.report.places import Places
 from railwright.report.punch_list import Task
 from railwright.snapshot.model import Snapshot
-from railwright.snapshot.rates import proper_rates
+from railwright.snapshot.rates import SLOW_BELOW, proper_rates
 
-_ROUNDING = 0.98
 _MOST_REPAIRS = 40
 
 
@@ -89,7 +88,7 @@ def with_observed_rates(
 
 def slow_links(fabric: Fabric) -> Flags:
     """Which links of an imported fabric are slower than similar ones."""
-    return fabric.links.rate_gbps < _ROUNDING * proper_rates(fabric)
+    return fabric.links.rate_gbps < SLOW_BELOW * proper_rates(fabric)
 
 
 def _slow_links(fabric: Fabric, told: list[int]) -> Iterator[Mark]:

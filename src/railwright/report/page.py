@@ -4,7 +4,7 @@ import html
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
@@ -52,6 +52,11 @@ class Number:
 
     value: float
     text: str
+
+
+def number_cell(value: float | None, pattern: str = ",.0f") -> Number | None:
+    """A cell that shows a value in a format, or is unknown."""
+    return None if value is None else Number(value, format(value, pattern))
 
 
 Text: TypeAlias = str | Link | tuple[str | Link, ...]
@@ -113,6 +118,11 @@ class Section:
         yield self
         for part in self.parts:
             yield from part.walk()
+
+
+def labelled(label: str, lines: Iterable[Text]) -> list[tuple[str, Text]]:
+    """A section's fields for several lines under one label."""
+    return [("" if index else label, line) for index, line in enumerate(lines)]
 
 
 def horizontal_bars(**trace: Any) -> dict[str, Any]:

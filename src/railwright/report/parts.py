@@ -7,7 +7,7 @@ from railwright.base.errors import counted
 from railwright.base.units import format_count
 from railwright.design.bill import Bill
 from railwright.design.totals import Item, Totals
-from railwright.report.page import Cell, Number, Section, Table, Tile, horizontal_bars
+from railwright.report.page import Cell, Section, Table, Tile, horizontal_bars, number_cell
 
 _ABOUT = "\N{ALMOST EQUAL TO}"
 _PRICES = {"estimate": "estimate", "user": "yours", "included": "included", "none": "no price"}
@@ -16,18 +16,18 @@ _KINDS = {"transceiver": "Transceivers", "cable": "Cables"}
 
 def parts_section(bill: Bill) -> Section:
     """The totals of each network, a chart of costs, and the bill of materials."""
-    total, mark = bill.total, _mark(bill.items)
+    total = bill.total
     spares = f"spares add {_money(bill, total.spares_cost)} in all" if total.spares_cost else ""
     tiles = [
         cost_tile(bill),
         Tile("Network cost per GPU", _money(bill, total.cost_per_gpu), spares),
-        Tile("Network power", f"{total.power_w / 1000:,.1f} kW", f"{total.power_per_gpu_w:,.0f} W per GPU"),
+        power_tile(bill),
         Tile("Optical modules", f"{total.modules:,}", f"{total.modules_per_gpu:.3g} per GPU"),
     ]
     estimates = "The prices are estimates, which may be off by a factor of two. This is not a quote."
     if any(item.price_source == "user" for item in bill.items):
         estimates = "Some prices are estimates, which may be off by a factor of two. This is not a quote."
-    caveats = [estimates] if mark else []
+    caveats = [estimates] if _has_estimates(bill.items) else []
     scope = "Cost is quantity times unit price. Cost and power leave out the spares."
     if any(item.price_source == "included" for item in bill.items):
         scope += ' An "included" part comes with the nodes, and is in their price and power.'
@@ -49,19 +49,26 @@ def cost_tile(bill: Bill) -> Tile:
     total, note = bill.total, "at your prices"
     if not total.cost:
         return Tile("Network cost", "unknown", f"no part has a price in {bill.currency}")
-    if _mark(bill.items):
+    if _has_estimates(bill.items):
         note = f"an estimate: {format_count(total.cost_low)} to {format_count(total.cost_high)}"
     if total.unpriced_items:
         note += f"; {counted(total.unpriced_items, 'part')} unpriced"
     return Tile("Network cost", _money(bill, total.cost), note)
 
 
-def _mark(items: Iterable[Item]) -> str:
-    return _ABOUT if any(item.price_source == "estimate" for item in items) else ""
+def power_tile(bill: Bill) -> Tile:
+    """The networks' total power."""
+    total = bill.total
+    return Tile("Network power", f"{total.power_w / 1000:,.1f} kW", f"{total.power_per_gpu_w:,.0f} W per GPU")
+
+
+def _has_estimates(items: Iterable[Item]) -> bool:
+    return any(item.price_source == "estimate" for item in items)
 
 
 def _money(bill: Bill, amount: float) -> str:
-    return f"{_mark(bill.items)}{format_count(amount)} {bill.currency}" if bill.total.cost else "unknown"
+    about = _ABOUT if _has_estimates(bill.items) else ""
+    return f"{about}{format_count(amount)} {bill.currency}" if bill.total.cost else "unknown"
 
 
 def _basis(items: Sequence[Item]) -> str:
@@ -79,16 +86,12 @@ def _cost(totals: Totals) -> float | None:
     return None if totals.unpriced_items and not totals.cost else totals.cost
 
 
-def _whole(amount: float | None) -> Cell:
-    return None if amount is None else Number(amount, f"{amount:,.0f}")
-
-
 def _networks(bill: Bill) -> Table:
     def row(name: str, totals: Totals, items: Sequence[Item]) -> list[Cell]:
         cost = _cost(totals)
-        costs = _whole(cost), _whole(None if cost is None else totals.cost_per_gpu)
+        costs = number_cell(cost), number_cell(None if cost is None else totals.cost_per_gpu)
         counts = totals.links, totals.modules, totals.fibres, totals.fixed_cables
-        return [name, *costs, _basis(items), _whole(totals.power_w), *counts]
+        return [name, *costs, _basis(items), number_cell(totals.power_w), *counts]
 
     costs = f"Cost ({bill.currency})", f"Per GPU ({bill.currency})"
     header = "Network", *costs, "Prices", "Power (W)", "Links", "Modules", "Fibres", "Fixed cables"
@@ -103,16 +106,16 @@ def _items(bill: Bill) -> Table:
     has_cents = any(round(item.unit_price, 2) % 1 for item in bill.items if item.unit_price)
 
     def money(amount: float | None) -> Cell:
-        return Number(amount, f"{amount:,.2f}") if amount is not None and has_cents else _whole(amount)
+        return number_cell(amount, ",.2f" if has_cents else ",.0f")
 
     def row(item: Item) -> list[Cell]:
         price = money(item.unit_price), money(item.cost), _PRICES[item.price_source]
-        power = None if item.price_source == "included" and not item.power_w else _whole(item.power_w)
+        power = None if item.price_source == "included" and not item.power_w else number_cell(item.power_w)
         return [item.network, item.part, item.description, item.quantity, *price, item.spares, power]
 
     prices = f"Unit price ({bill.currency})", f"Cost ({bill.currency})", "Price"
     header = "Network", "Part", "Description", "Quantity", *prices, "Spares", "Power (W)"
-    cost, power = money(_cost(bill.total)), _whole(bill.total.power_w)
+    cost, power = money(_cost(bill.total)), number_cell(bill.total.power_w)
     total: list[Cell] = ["Total", "", "", "", "", cost, _basis(bill.items), "", power]
     return Table(header, list(map(row, bill.items)), total)
 

@@ -198,9 +198,9 @@ class Places:
 
 def racks_of(plan: Fabric, diagnosis: Diagnosis, index: int, most: int) -> str:
     """The racks and units that a plan gives for a finding. Empty if it has none, or more than `most`."""
-    places, ports = Places(plan, plan, None), diagnosis.workings.ports
+    places = Places(plan, plan, None)
     names = defaultdict(list)
-    for spot in places.of_finding(diagnosis.findings[index], ports[index] if ports else ()):
+    for spot in places.of_finding(diagnosis.findings[index], diagnosis.workings.ports_of(index)):
         if rack := places.on_floor(spot):
             names[rack].append(spot.text)
         if len(names) > most:

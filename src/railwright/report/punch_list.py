@@ -52,11 +52,11 @@ class Task:
 
     @property
     def tone(self) -> str:
-        return self.finding.severity if self.finding else tone_of(self.repairs[0])
+        return self.finding.severity if self.finding else _tone_of(self.repairs[0])
 
     @property
     def anchor(self) -> str:
-        return f"finding-{self.number}" if self.finding else f"repair-{self.number}"
+        return finding_link(self.number).anchor if self.finding else f"repair-{self.number}"
 
     @property
     def impact(self) -> str:
@@ -96,7 +96,12 @@ class Task:
         return f"{advice} {instructions or self.finding.fix}"
 
 
-def tone_of(repair: Repair) -> str:
+def finding_link(number: int) -> Link:
+    """A link to the finding with this number, from 1."""
+    return Link(f"Finding {number}", f"finding-{number}")
+
+
+def _tone_of(repair: Repair) -> str:
     """A repair's severity, which sets its colour."""
     return {"not-found": "error", "no-link": "error", "harmless": "info"}.get(repair.impact, "warning")
 
@@ -108,7 +113,7 @@ def tasks_of(
     tasks = []
     if diagnosis:
         for index, finding in enumerate(diagnosis.findings):
-            ports = diagnosis.workings.ports[index] if diagnosis.workings.ports else ()
+            ports = diagnosis.workings.ports_of(index)
             tasks.append(Task(index + 1, finding, places.of_finding(finding, ports) if places else []))
     work = [task for task in tasks if task.is_work]
     by_key: dict[tuple[str, object], list[Task]] = defaultdict(list)

@@ -17,10 +17,9 @@ _SPEEDS = "Step (s)", "Tokens/s", "MFU (%)", "Scaling efficiency (%)"
 def step_section(study: Study) -> Section:
     """A training job in each scenario, the breakdown of its step in the first, and its scaling."""
     (label, training), (last_label, last) = study.trainings[0], study.trainings[-1]
-    note = f"{training.mfu:.1%} MFU on {counted(training.gpus, 'GPU')}"
     layout, memory = training.layout, training.memory
     tiles = [
-        Tile(f"Step {label}" if label else "Predicted step", format_time(training.step_time_s), note),
+        step_tile(training, label),
         Tile("Tokens/s", f"{training.tokens_per_s:,.0f}", f"{training.tflops_per_gpu:,.0f} TFLOPS per GPU"),
         Tile("Scaling efficiency", f"{training.scaling_efficiency:.1%}", "100% is no communication"),
         Tile(
@@ -41,13 +40,18 @@ def step_section(study: Study) -> Section:
         cost = "" if budget.cost is None else f", costing {budget.cost:,.0f} at the job's gpu_hour_price"
         taken = f"{format_time(budget.days * 86400)} and {budget.gpu_hours:,.0f} GPU-hours{cost}"
         fields.append((f"{format_count(budget.tokens)} tokens", taken))
-    parts = [
-        _breakdown(training, label),
-        *([_scaling(last.scale, last_label)] if len(last.scale) > 1 else []),
-    ]
+    parts = [_breakdown(training, label)]
+    if len(last.scale) > 1:
+        parts.append(_scaling(last.scale, last_label))
     table = _compared(study) if len(study.trainings) > 1 else None
     sentences = [study.left_out] if study.left_out else []
     return Section("Training", sentences, table=table, tiles=tiles, fields=fields, parts=parts)
+
+
+def step_tile(training: Training, label: str) -> Tile:
+    """The step's time in the scenario with this label."""
+    note = f"{training.mfu:.1%} MFU on {counted(training.gpus, 'GPU')}"
+    return Tile(f"Step {label}" if label else "Predicted step", format_time(training.step_time_s), note)
 
 
 def _speeds(one: Training | Variant) -> tuple[float, ...]:

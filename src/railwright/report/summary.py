@@ -1,10 +1,11 @@
 """The answer that a report opens with: what to repair first, or else what is bought and how it performs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from railwright.base import hostlist
 from railwright.base.errors import counted
-from railwright.base.units import format_size, format_time
+from railwright.base.units import format_size
 from railwright.doctor import wording
 from railwright.doctor.result import Diagnosis
 from railwright.fabric.conditions import describe
@@ -13,9 +14,10 @@ from railwright.report import punch_list
 from railwright.report.bandwidth import limit_words
 from railwright.report.marks import slow_links
 from railwright.report.page import Link, Section, Text, Tile
-from railwright.report.parts import cost_tile
-from railwright.report.punch_list import Task
+from railwright.report.parts import cost_tile, power_tile
+from railwright.report.punch_list import Task, finding_link
 from railwright.report.scenarios import REPAIRED
+from railwright.report.step import step_tile
 from railwright.report.study import PREDICTIONS, Study
 from railwright.verify.verify import tally
 
@@ -32,7 +34,8 @@ def summary_section(study: Study) -> Section:
     ]
     work = [task for task in study.tasks if task.is_work and not (task.finding and task.finding.silenced)]
     if not (study.diagnosis or work):
-        tiles = [*_bill_tiles(study), *_predicted_tiles(study)]
+        tiles = [cost_tile(study.bill), power_tile(study.bill)] if study.bill else []
+        tiles += _predicted_tiles(study)
         fields = [*_fabric_fields(study), *_more_fields(study)]
         return Section("Summary", lead=_fabric_lead(study), tiles=tiles, fields=fields, parts=parts)
     if work:
@@ -61,7 +64,7 @@ def _impact(study: Study, task: Task) -> Text:
         impact += ": that needs the design as the fabric, or `--node` and a dump."
     else:
         impact += f". {finding.price_note or ''}".rstrip()
-    return f"{impact} ", Link(f"Finding {task.number}", task.anchor), " has the evidence."
+    return f"{impact} ", finding_link(task.number), " has the evidence."
 
 
 def _fault_fields(study: Study, work: Sequence[Task]) -> Fields:
@@ -136,25 +139,16 @@ def _more_fields(study: Study) -> Fields:
     yield "No predictions", study.absent.get(PREDICTIONS, "")
 
 
-def _bill_tiles(study: Study) -> Iterator[Tile]:
-    if bill := study.bill:
-        yield cost_tile(bill)
-        total = bill.total
-        yield Tile(
-            "Network power", f"{total.power_w / 1000:,.1f} kW", f"{total.power_per_gpu_w:,.0f} W per GPU"
-        )
-
-
 def _predicted_tiles(study: Study) -> Iterator[Tile]:
     def tone(label: str) -> str:
         return "good" if label == REPAIRED else "warning" if label.startswith("with ") else ""
 
     for label, training in study.trainings:
-        name, time = f"Step {label}" if label else "Predicted step", format_time(training.step_time_s)
+        tile = step_tile(training, label)
         if training.fits_in_memory:
-            yield Tile(name, time, f"{training.mfu:.1%} MFU on {counted(training.gpus, 'GPU')}", tone(label))
+            yield replace(tile, tone=tone(label))
         else:
-            yield Tile(name, time, "but the job does not fit in memory", "error")
+            yield replace(tile, note="but the job does not fit in memory", tone="error")
     for label, prediction in study.predictions:
         row, name = prediction.rows[-1], f"busbw {label}" if label else "Predicted busbw"
         what = (

@@ -20,7 +20,7 @@ from railwright.snapshot.places import PortId
 from railwright.snapshot.ports import Peers, Port
 from railwright.snapshot.switch import Switch
 
-_ROUNDING = 0.97  # FDR is written as 54.5 and as 56
+SLOW_BELOW = 0.97  # of the expected rate. FDR is written as 54.5 and as 56
 _COULD_BE = re.compile(r"Could be (?:([24])X|([\d.]+) Gbps)")
 _ETHERNET_SPEED = re.compile(r"(\d+)G(?:_\d+X)?")
 _FEWEST_PEERS = 3
@@ -32,7 +32,7 @@ _FIRST_FDR_ADAPTER, _LAST_ADAPTER = 0x1003, 0x10FF  # Mellanox's device ids, fro
 
 def is_slow(rate_gbps: float, expected_gbps: float) -> bool:
     """Whether a rate is below the expected one. It is not if either is unknown (NaN)."""
-    return rate_gbps < _ROUNDING * expected_gbps
+    return rate_gbps < SLOW_BELOW * expected_gbps
 
 
 def usual_port_rates(hosts: Iterable[Host]) -> Iterator[tuple[Host, Port, float]]:
