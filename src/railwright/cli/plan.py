@@ -58,10 +58,10 @@ def command(
 def _print(result: Shortlist) -> None:
     print_verdicts(result.verdict.conclusion, [result.verdict])
     print_warnings(result.assumptions, *result.warnings)
-    candidates, marks = counted(len(result.candidates), "candidate"), result.verdict.marks()
+    candidates, results = counted(len(result.candidates), "candidate"), result.verdict.results()
     print_heading(f"\n{result.name}: {candidates} from {counted(result.designs, 'design')}")
     header = ["#", "", "design", "routing", "GPUs", "bisection", result.currency, "kW", "tokens/s"]
-    rows = [[str(n), marks.get(n, ""), *_cells(one)] for n, one in enumerate(result.candidates, 1)]
+    rows = [[str(n), results.get(n, ""), *_cells(one)] for n, one in enumerate(result.candidates, 1)]
     print_columns([*header, "scattered", "alltoall GB/s"], rows, text=3)
     print_heading("\nWhy each is here")
     layouts: list[str] = []

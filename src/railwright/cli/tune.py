@@ -15,10 +15,9 @@ from railwright.cli.output import (
     print_warnings,
     print_wrapped,
 )
+from railwright.fabric.wording import TRANSPORT_NAMES
 from railwright.tune.recommend import recommend_settings
 from railwright.tune.result import Comparison, Recommendation, printable
-
-_TRANSPORTS = {"infiniband": "InfiniBand", "roce": "RoCE", None: "transport unknown"}
 
 
 @click.command("tune")
@@ -49,7 +48,7 @@ def command(
 
 def _print(result: Recommendation, in_full: bool) -> None:
     layout = "wiring unknown" if result.layout == "unknown" else result.layout
-    backend = [_TRANSPORTS[result.transport], layout]
+    backend = [TRANSPORT_NAMES[result.transport] if result.transport else "transport unknown", layout]
     if result.planes > 1:
         backend.append(f"{result.planes} planes")
     if result.oversubscription:

@@ -16,7 +16,7 @@ def print_verdicts(conclusion: str, verdicts: Sequence[Verdict]) -> None:
     print_wrapped(conclusion)
     shared = shared_reasons(verdicts)
     for verdict in verdicts[:_MOST_SCENARIOS]:
-        fields = [pair for pair in verdict.reasons().items() if pair[0] not in shared]
+        fields = list(verdict.reasons(without=shared).items())
         if verdict.scenario:
             print_heading(f"\n{verdict.scenario}")
             print_wrapped(verdict.conclusion, first="  ")

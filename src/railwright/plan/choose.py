@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from railwright.fabric.wording import TRANSPORT_NAMES
 from railwright.plan.result import Candidate
 from railwright.plan.search import NON_BLOCKING, Timed, contests_of
 from railwright.sweep.verdict import TOKENS, Contender, Trait, Verdict, judge
 
-_TRANSPORTS = {"infiniband": "InfiniBand", "roce": "RoCE"}
 _WORTH_SAVING = 0.01  # of the cost per token
 _DIGITS = 9  # of throughput. Designs that differ after them are equally quick.
 
@@ -73,6 +73,6 @@ def _cost_per_token(design: Timed) -> float:
 def _won(contest: str) -> str:
     if contest == NON_BLOCKING:
         return "The quickest without oversubscription, for traffic that you cannot foresee."
-    if contest in _TRANSPORTS:
-        return f"The quickest on {_TRANSPORTS[contest]}."
+    if contest in TRANSPORT_NAMES:
+        return f"The quickest on {TRANSPORT_NAMES[contest]}."
     return f"The quickest with {contest}."

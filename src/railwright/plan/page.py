@@ -13,11 +13,11 @@ from railwright.sweep.verdict_page import assumptions_section, ranking_section, 
 
 def write_plan_report(plan: Shortlist, path: PathLike) -> None:
     """Write a plan's answer, candidates and assumptions to an HTML file."""
-    verdict, marks = plan.verdict, plan.verdict.marks()
+    verdict, results = plan.verdict, plan.verdict.results()
     warnings = warning_parts(plan.warnings, plan.assumptions)
     fields = list(verdict.reasons().items())
     chart = [ranking_section("Ranking", verdict)] if plan.candidates[1:] else []
-    details = [_details(n, one, marks.get(n, "")) for n, one in enumerate(plan.candidates, 1)]
+    details = [_details(n, one, results.get(n, "")) for n, one in enumerate(plan.candidates, 1)]
     sections = [
         Section("Answer", lead=verdict.conclusion, tiles=_tiles(plan), fields=fields, parts=warnings),
         Section("Candidates", table=_table(plan), items=plan.notes, parts=[*chart, *details]),
@@ -40,7 +40,7 @@ def _tiles(plan: Shortlist) -> list[Tile]:
 
 
 def _table(plan: Shortlist) -> Table:
-    marks = plan.verdict.marks()
+    results = plan.verdict.results()
     header = [
         *("Design", "Result", "Tokens/s", "Behind the best (%)", f"Cost ({plan.currency})", "Power (kW)"),
         *("GPUs", "Bisection (%)", "Tokens/s on scattered hosts", "All-to-all busbw (GB/s)"),
@@ -48,7 +48,7 @@ def _table(plan: Shortlist) -> Table:
     rows: list[list[Cell]] = [
         [
             Link(one.name, f"candidate-{ranked.number}"),
-            Link("best", "answer") if ranked.number == 1 else marks.get(ranked.number, ""),
+            Link("best", "answer") if ranked.number == 1 else results.get(ranked.number, ""),
             number_cell(one.tokens_per_s),
             number_cell(100 * ranked.behind, "z.1f"),
             number_cell(one.cost),
@@ -63,7 +63,7 @@ def _table(plan: Shortlist) -> Table:
     return Table(header, rows)
 
 
-def _details(number: int, one: Candidate, mark: str) -> Section:
+def _details(number: int, one: Candidate, result: str) -> Section:
     switches = counted(one.switches, "switch", "switches")
     fields = [
         ("Backend", f"{switches}; routing: {routing_label(one.routing, one.queue_pairs)}"),
@@ -74,7 +74,7 @@ def _details(number: int, one: Candidate, mark: str) -> Section:
         f"{number}. {one.name}",
         [" ".join(one.why)],
         fields=fields,
-        tone="good" if mark == "best" else "info",
-        badges=[mark] if mark else [],
+        tone="good" if result == "best" else "info",
+        badges=[result] if result else [],
         anchor=f"candidate-{number}",
     )

@@ -31,14 +31,21 @@ def compare(plan: Plan, outcomes: Sequence[Mapping[int | None, Outcome]]) -> Swe
     for group in scenarios(rows).values():
         candidates = [row for row in group if can_compete(row, throughput)]
         if len({row.currency for row in candidates}) == 1:
-            pairs = [(getattr(row, cost), getattr(row, throughput).median) for row in candidates]
+            pairs = [(getattr(row, cost), row.spread(throughput).median) for row in candidates]
             front |= {candidates[i].number for i in pareto_front(pairs, MARGIN)}
     verdicts = verdicts_of(rows, speed)
     ranks = {one.number: rank for verdict in verdicts for rank, one in enumerate(verdict.ranking, 1)}
     rows = [replace(row, pareto=row.number in front, rank=ranks.get(row.number)) for row in rows]
     assumptions = (*_sweep_assumptions(plan, rows, throughput, cost), *_row_assumptions(plan, rows, outcomes))
     return Sweep(
-        *(plan.name, plan.axes, plan.scenario_axes, throughput, cost, plan.seeds, tuple(rows), assumptions),
+        plan.name,
+        plan.axes,
+        plan.scenario_axes,
+        throughput,
+        cost,
+        plan.seeds,
+        tuple(rows),
+        assumptions,
         conclusion=conclusion_of(rows, verdicts, speed),
         verdicts=tuple(verdicts),
         warnings=(*ranking_warnings(rows, verdicts), *_row_warnings(rows, outcomes)),
@@ -70,7 +77,7 @@ def _without_shared_gpu_price(
 
 def can_compete(row: Row, throughput: str) -> bool:
     """Whether a row can be on a front: it has a cost and a throughput, and fits in memory."""
-    has_figures = row.network_cost is not None and getattr(row, throughput).median is not None
+    has_figures = row.network_cost is not None and row.spread(throughput).median is not None
     return has_figures and row.fits_in_memory is not False
 
 
@@ -82,7 +89,7 @@ def row_numbers(numbers: Sequence[int]) -> str:
 
 
 def _row_warnings(rows: Sequence[Row], outcomes: Sequence[Mapping[int | None, Outcome]]) -> list[str]:
-    """Why figures are missing or in doubt: each reason once, with its rows."""
+    """Why figures are missing or uncertain: each reason once, with its rows."""
     rows_of: dict[str, list[int]] = {}
     for row, own in zip(rows, outcomes, strict=True):
         texts = [row.reason, *row.notes]

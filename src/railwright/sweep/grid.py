@@ -83,11 +83,9 @@ class Axis:
 
     def words(self, choice: Choice) -> str:
         """A value as a reader knows it: `RoCE`, or `switch qm9700`."""
-        return (
-            f"{choice.label}"
-            if self.is_named and isinstance(choice.label, str)
-            else f"{self.name} {choice.label}"
-        )
+        if self.is_named and isinstance(choice.label, str):
+            return choice.label
+        return f"{self.name} {choice.label}"
 
     @property
     def paths(self) -> set[KeyPath]:

@@ -10,7 +10,7 @@ from railwright.report.page import Cell, Link, Number, Section, Table, Tile, hor
 from railwright.sweep.compare import COST_TITLES, can_compete
 from railwright.sweep.ranking import scenarios
 from railwright.sweep.result import Row, Spread, Sweep
-from railwright.sweep.tables import Column, columns_of, in_order, marks_of, money
+from railwright.sweep.tables import Column, columns_of, in_order, money, results_of
 from railwright.sweep.verdict import MARGIN, Verdict, shared_reasons
 from railwright.sweep.verdict_page import HOVER, STYLES, assumptions_section, ranking_section, warning_parts
 
@@ -54,7 +54,7 @@ def _answer(sweep: Sweep) -> Section:
         Section(
             one.scenario,
             [one.conclusion],
-            fields=[pair for pair in one.reasons().items() if pair[0] not in shared],
+            fields=list(one.reasons(without=shared).items()),
             tone="good" if one.is_clear else "info",
         )
         for one in sweep.verdicts[:_MOST_SCENARIOS]
@@ -81,11 +81,13 @@ def _tiles(best: Row) -> Iterator[Tile]:
 
 
 def _table(sweep: Sweep) -> Table:
-    """The standing and the name come first, so that a phone shows them."""
-    marks, columns = marks_of(sweep), columns_of(sweep)
+    """Every point. Its name and its result come first, so that a phone shows them."""
+    results, columns = results_of(sweep), columns_of(sweep)
     words: dict[str, Mapping[int, Cell]] = {
         "Design": {row.number: row.design_name for row in sweep.rows},
-        "Result": {n: Link(mark, "answer") if mark == "best" else mark for n, mark in marks.items()},
+        "Result": {
+            n: Link(result, "answer") if result == "best" else result for n, result in results.items()
+        },
         "Scenario": {row.number: row.scenario_name for row in sweep.rows},
         "Row": {row.number: row.number for row in sweep.rows},
     }
@@ -104,11 +106,6 @@ def _cell(column: Column, row: Row) -> Cell:
     if column.pattern.endswith("%"):
         return Number(100 * value, column.text(row).removesuffix("%"))
     return Number(value, f"{value:,.0f}" if column.pattern == "money" else column.text(row))
-
-
-def _spread(sweep: Sweep, row: Row) -> Spread:
-    spread: Spread = getattr(row, sweep.throughput)
-    return spread
 
 
 def _whiskers(spreads: Sequence[Spread]) -> dict[str, Any]:
@@ -131,7 +128,7 @@ def _cost_chart(sweep: Sweep, verdict: Verdict) -> Iterator[Section]:
     def placed(group: Sequence[Row]) -> dict[str, Any]:
         return {
             "x": [getattr(row, sweep.cost) for row in group],
-            "y": [_spread(sweep, row).median for row in group],
+            "y": [row.spread(sweep.throughput).median for row in group],
         }
 
     front = sorted((row for row in rows if row.pareto), key=lambda row: getattr(row, sweep.cost))
@@ -142,14 +139,17 @@ def _cost_chart(sweep: Sweep, verdict: Verdict) -> Iterator[Section]:
         sides = ["top left" if cost > middle else "top right" for cost in placed(front)["x"]]
         names = {"text": [row.design_name for row in front], "textposition": sides, "cliponaxis": False}
         traces[0] |= names | {"mode": "lines+text"}
-    marks, columns = verdict.marks(), columns_of(sweep)
-    for mark, style in reversed(STYLES.items()):
-        if group := [row for row in rows if marks.get(row.number, "") == mark]:
+    results, columns = verdict.results(), columns_of(sweep)
+    for result, style in reversed(STYLES.items()):
+        if group := [row for row in rows if results.get(row.number, "") == result]:
             hovers = [
                 "\n".join([row.design_name, *(f"{one.short_title}: {one.text(row)}" for one in columns)])
                 for row in group
             ]
-            points = {"mode": "markers", "error_y": _whiskers([_spread(sweep, row) for row in group])}
+            points = {
+                "mode": "markers",
+                "error_y": _whiskers([row.spread(sweep.throughput) for row in group]),
+            }
             traces.append(style | placed(group) | points | {"customdata": hovers, "hovertemplate": HOVER})
     layout = {
         "xaxis": {"title": {"text": f"{COST_TITLES[sweep.cost]} ({rows[0].currency})"}},
@@ -168,10 +168,10 @@ def _cost_chart(sweep: Sweep, verdict: Verdict) -> Iterator[Section]:
 
 def _scenario_chart(sweep: Sweep) -> Iterator[Section]:
     """One design's throughput in each scenario, where there are no designs to rank."""
-    timed = [row for row in sweep.rows if _spread(sweep, row).median]
+    timed = [row for row in sweep.rows if row.spread(sweep.throughput).median]
     if sweep.verdicts or len(rows := timed[:_MOST_BARS]) < 2:
         return
-    spreads = [_spread(sweep, row) for row in rows]
+    spreads = [row.spread(sweep.throughput) for row in rows]
     bars = horizontal_bars(error_x=_whiskers(spreads))
     bars |= {"x": [one.median for one in spreads], "y": [row.scenario_name for row in rows]}
     layout = {

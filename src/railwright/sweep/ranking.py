@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from railwright.base.errors import counted, listed
-from railwright.sweep.result import Row, Spread
+from railwright.sweep.result import Row
 from railwright.sweep.verdict import (
     MARGIN,
     TOKENS,
@@ -50,14 +50,9 @@ def verdicts_of(rows: Sequence[Row], speed: Measure) -> list[Verdict]:
     return [_verdict(name, group, measure, speed, lags) for name, (measure, group) in contests.items()]
 
 
-def _speed(row: Row, speed: Measure) -> Spread:
-    spread: Spread = getattr(row, speed.key)
-    return spread
-
-
 def _usable(rows: Sequence[Row], speed: Measure) -> list[Row]:
     """The rows that run and fit in memory. One that some seeds stop counts only if no other is left."""
-    running = [row for row in rows if _speed(row, speed).median and row.fits_in_memory is not False]
+    running = [row for row in rows if row.spread(speed.key).median and row.fits_in_memory is not False]
     return [row for row in running if row.status == "ok"] or running
 
 
@@ -77,7 +72,7 @@ def _contest(rows: Sequence[Row], speed: Measure) -> tuple[Measure, Sequence[Row
 
 
 def _contender(row: Row, measure: Measure, speed: Measure) -> Contender:
-    spread = _speed(row, speed)
+    spread = row.spread(speed.key)
     assert spread.median and row.throughput_low and row.throughput_high
     errors = row.throughput_low / spread.median, row.throughput_high / spread.median
     prices: Range | None = None
@@ -161,7 +156,7 @@ def conclusion_of(rows: Sequence[Row], verdicts: Sequence[Verdict], speed: Measu
 
 def _without_a_contest(rows: Sequence[Row], speed: Measure) -> str:
     """What to say of one design, alone or in several scenarios, and of a sweep in which nothing runs."""
-    timed = [(_speed(row, speed).median or 0, row) for row in rows if _usable([row], speed)]
+    timed = [(row.spread(speed.key).median or 0, row) for row in rows if _usable([row], speed)]
     if not timed:
         return "No design is best, because none runs. The warnings say why."
     if len(rows) == 1:

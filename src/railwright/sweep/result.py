@@ -96,6 +96,11 @@ class Row:
     not_measured: tuple[str, ...] = ()  # what no measurement of the model covers
     runs: tuple[Run, ...] = ()
 
+    def spread(self, figure: str) -> Spread:
+        """One of the figures in `SPREAD`, by its name."""
+        spread: Spread = getattr(self, figure)
+        return spread
+
 
 @dataclass(frozen=True)
 class Sweep(Result):

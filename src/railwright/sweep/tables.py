@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from railwright.base.sheets import Cell, Sheet
 from railwright.sweep.ranking import scenarios
-from railwright.sweep.result import Row, Run, Spread, Sweep
+from railwright.sweep.result import Row, Run, Sweep
 from railwright.sweep.routing import routing_label
 
 _STATUS_LABELS = {"impossible": "impossible", "unfinished": "unfinished", "sometimes": "may stop"}
@@ -52,20 +52,20 @@ def in_order(sweep: Sweep) -> list[Row]:
     return [row for group in groups for row in sorted(group, key=lambda row: row.rank or inf)]
 
 
-def marks_of(sweep: Sweep) -> dict[int, str]:
-    """Each row's standing in a word or two, by its number."""
-    marks = {number: mark for verdict in sweep.verdicts for number, mark in verdict.marks().items()}
+def results_of(sweep: Sweep) -> dict[int, str]:
+    """Each row's result in a word or two, such as `best` or `no fit`, by its number."""
+    results = {number: result for verdict in sweep.verdicts for number, result in verdict.results().items()}
     for row in sweep.rows:
         status = "no fit" if row.fits_in_memory is False else _STATUS_LABELS.get(row.status, "")
-        marks[row.number] = ", ".join(filter(None, (marks.get(row.number), status)))
-    return marks
+        results[row.number] = ", ".join(filter(None, (results.get(row.number), status)))
+    return results
 
 
 def short_table(sweep: Sweep, rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-    """The header and cells of the terminal's table. Each row has its number, standing, axes and figures."""
-    columns, marks = columns_of(sweep), marks_of(sweep)
+    """The header and cells of the terminal's table. Each row has its number, result, axes and figures."""
+    columns, results = columns_of(sweep), results_of(sweep)
     lines = [
-        [str(row.number), marks[row.number], *map(str, row.point.values()), *(c.text(row) for c in columns)]
+        [str(row.number), results[row.number], *map(str, row.point.values()), *(c.text(row) for c in columns)]
         for row in rows
     ]
     return ["#", "", *sweep.axes, *(column.short_title for column in columns)], lines
@@ -128,7 +128,7 @@ def money(amount: float) -> str:
 
 
 def _from_median(sweep: Sweep, end: str, row: Row) -> str | float | None:
-    spread: Spread = getattr(row, sweep.throughput)
+    spread = row.spread(sweep.throughput)
     if spread.median is None:
         return None
     value: float | None = getattr(spread, end)

@@ -1,6 +1,6 @@
 """Say which of some ranked designs is the best, why, and how sure that is. `sweep` and `plan` share this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
@@ -53,7 +53,7 @@ class Contender:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The best design of a ranking, with the reasons and the doubts. A sentence may be empty."""
+    """The best design of a ranking, with the reasons and the uncertainties. A sentence may be empty."""
 
     scenario: str  # empty if there is only one
     measure: Measure
@@ -67,13 +67,13 @@ class Verdict:
     prices: str
     to_decide: str
 
-    def reasons(self) -> dict[str, str]:
+    def reasons(self, without: Container[str] = ()) -> dict[str, str]:
         """The sentences that follow the conclusion, by their labels."""
         labelled = {"Why": self.why, "Gives up": self.gives_up, "Over seeds": self.seeds}
         labelled |= {"Model's range": self.model, "Prices": self.prices, "To decide": self.to_decide}
-        return {label: text for label, text in labelled.items() if text}
+        return {label: text for label, text in labelled.items() if text and label not in without}
 
-    def marks(self) -> dict[int, str]:
+    def results(self) -> dict[int, str]:
         """`best` or `tie`, by the design's number."""
         return {one.number: "tie" for one in self.ranking if one.tied_by} | {self.ranking[0].number: "best"}
 
@@ -106,7 +106,6 @@ def judge(
         for one in ranked[1:]
     ]
     ties = [one for one in rivals if one.tied_by]
-    doubts = {doubt for one in ties for doubt in one.tied_by}
     prices_matter = best.price_range or len({one.network_cost for one in ranked}) > 1
     return Verdict(
         scenario=scenario,
@@ -120,7 +119,7 @@ def judge(
         seeds=_seeds(best, rivals[:1], measure),
         model=_model(best, rivals, measure, not_measured),
         prices=_prices(best, measure) if has_estimated_prices and prices_matter else "",
-        to_decide=_to_decide(doubts),
+        to_decide=_to_decide(ties),
     )
 
 
@@ -218,14 +217,14 @@ def _prices(best: Contender, measure: Measure) -> str:
     return f"{measure.span(best.price_range)} {measure.unit}, with the built-in estimates halved or doubled."
 
 
-def _to_decide(doubts: set[str]) -> str:
+def _to_decide(ties: Sequence[Contender]) -> str:
     steps = {
         "prices": "Get quotes, and give them with `--catalog`.",
         "model": "Measure your workload on the designs that tie. Failing that, choose among them by cost "
         "and by what your team can run.",
         "seeds": "Compare their worst seeds.",
     }
-    return " ".join(step for doubt, step in steps.items() if doubt in doubts)
+    return " ".join(step for cause, step in steps.items() if any(cause in one.tied_by for one in ties))
 
 
 def shared_reasons(verdicts: Sequence[Verdict]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from railwright.base.notes import is_warning
 from railwright.report.page import Section
 from railwright.sweep.verdict import Contender, Measure, Range, Verdict
 
-STYLES = {  # by a design's mark. The shapes differ too, for readers who cannot tell the colours apart.
+STYLES = {  # by a design's result. The shapes differ too, for readers who cannot tell the colours apart.
     "best": {"name": "Best", "marker": {"color": "#1d9a6c", "symbol": "star", "size": 17}},
     "tie": {"name": "Ties with the best", "marker": {"color": "#3b82d6", "symbol": "circle", "size": 10}},
     "": {"name": "Others", "marker": {"color": "#8a8f98", "symbol": "circle-open", "size": 10}},
@@ -31,12 +31,12 @@ def assumptions_section(assumptions: Sequence[str]) -> Section:
 
 def ranking_section(heading: str, verdict: Verdict) -> Section:
     """The chart of the designs, the best at the top, each with its ranges."""
-    measure, shown, marks = verdict.measure, verdict.ranking[:_MOST_CHARTED], verdict.marks()
+    measure, shown, results = verdict.measure, verdict.ranking[:_MOST_CHARTED], verdict.results()
     traces = [_bars("Model's range", [one.model_range for one in shown], "rgba(138, 143, 152, 0.55)", 2)]
     if any(one.seed_range for one in shown):
         traces.append(_bars("Worst to best seed", [one.seed_range for one in shown], "#e07b1a", 7))
-    for mark, style in STYLES.items():
-        if own := {place: one for place, one in enumerate(shown) if marks.get(one.number, "") == mark}:
+    for result, style in STYLES.items():
+        if own := {place: one for place, one in enumerate(shown) if results.get(one.number, "") == result}:
             points = {"x": [one.value for one in own.values()], "y": list(own), "mode": "markers"}
             hovers = {"customdata": [_hover(one, measure) for one in own.values()], "hovertemplate": HOVER}
             traces.append(style | points | hovers)
