@@ -1,6 +1,6 @@
 """Parts, cost and power. The tables hold plain numbers, and say beside each whether it is an estimate."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from railwright.base.errors import counted
@@ -27,7 +27,7 @@ def parts_section(bill: Bill) -> Section:
     estimates = "The prices are estimates, which may be off by a factor of two. This is not a quote."
     if any(item.price_source == "user" for item in bill.items):
         estimates = "Some prices are estimates, which may be off by a factor of two. This is not a quote."
-    caveats = [estimates] if _has_estimates(bill.items) else []
+    caveats = [estimates] if _has_estimates(bill) else []
     scope = "Cost is quantity times unit price. Cost and power leave out the spares."
     if any(item.price_source == "included" for item in bill.items):
         scope += ' An "included" part comes with the nodes, and is in their price and power.'
@@ -49,7 +49,7 @@ def cost_tile(bill: Bill) -> Tile:
     total, note = bill.total, "at your prices"
     if not total.cost:
         return Tile("Network cost", "unknown", f"no part has a price in {bill.currency}")
-    if _has_estimates(bill.items):
+    if _has_estimates(bill):
         note = f"an estimate: {format_count(total.cost_low)} to {format_count(total.cost_high)}"
     if total.unpriced_items:
         note += f"; {counted(total.unpriced_items, 'part')} unpriced"
@@ -62,13 +62,17 @@ def power_tile(bill: Bill) -> Tile:
     return Tile("Network power", f"{total.power_w / 1000:,.1f} kW", f"{total.power_per_gpu_w:,.0f} W per GPU")
 
 
-def _has_estimates(items: Iterable[Item]) -> bool:
-    return any(item.price_source == "estimate" for item in items)
+def _has_estimates(bill: Bill) -> bool:
+    return any(item.price_source == "estimate" for item in bill.items)
+
+
+def _about(bill: Bill) -> str:
+    """The sign before an amount that is an estimate."""
+    return _ABOUT if _has_estimates(bill) else ""
 
 
 def _money(bill: Bill, amount: float) -> str:
-    about = _ABOUT if _has_estimates(bill.items) else ""
-    return f"{about}{format_count(amount)} {bill.currency}" if bill.total.cost else "unknown"
+    return f"{_about(bill)}{format_count(amount)} {bill.currency}" if bill.total.cost else "unknown"
 
 
 def _basis(items: Sequence[Item]) -> str:
@@ -121,12 +125,15 @@ def _items(bill: Bill) -> Table:
 
 
 def _figure(bill: Bill) -> dict[str, Any]:
-    networks, mark = [name for name, totals in bill.networks.items() if totals.cost], _mark(bill.items)
+    networks = [name for name, totals in bill.networks.items() if totals.cost]
+    title = "Estimated cost" if _has_estimates(bill) else "Cost"
 
     def bars(kind: str) -> dict[str, Any]:
         items = [item for item in bill.items if _KINDS.get(item.kind, "Switches and appliances") == kind]
         costs = [sum(item.cost or 0 for item in items if item.network == name) for name in networks]
-        return horizontal_bars(name=kind, x=costs, y=networks, hovertemplate=f"%{{y}}: {mark}%{{x:,.0f}}")
+        return horizontal_bars(
+            name=kind, x=costs, y=networks, hovertemplate=f"%{{y}}: {_about(bill)}%{{x:,.0f}}"
+        )
 
     return {
         "data": [bars(kind) for kind in ("Switches and appliances", *_KINDS.values())],
@@ -134,7 +141,7 @@ def _figure(bill: Bill) -> dict[str, Any]:
             "barmode": "stack",
             "height": 130 + 34 * len(networks),
             "legend": {"traceorder": "normal"},
-            "xaxis": {"title": {"text": f"{'Estimated cost' if mark else 'Cost'} ({bill.currency})"}},
+            "xaxis": {"title": {"text": f"{title} ({bill.currency})"}},
             "yaxis": {"autorange": "reversed", "ticksuffix": " "},
         },
     }

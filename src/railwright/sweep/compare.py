@@ -31,7 +31,7 @@ def compare(plan: Plan, outcomes: Sequence[Mapping[int | None, Outcome]]) -> Swe
     for group in scenarios(rows).values():
         candidates = [row for row in group if can_compete(row, throughput)]
         if len({row.currency for row in candidates}) == 1:
-            pairs = [(getattr(row, cost), row.spread(throughput).median) for row in candidates]
+            pairs = [(getattr(row, cost), row.spread(throughput).median or 0) for row in candidates]
             front |= {candidates[i].number for i in pareto_front(pairs, MARGIN)}
     verdicts = verdicts_of(rows, speed)
     ranks = {one.number: rank for verdict in verdicts for rank, one in enumerate(verdict.ranking, 1)}

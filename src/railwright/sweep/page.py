@@ -85,9 +85,7 @@ def _table(sweep: Sweep) -> Table:
     results, columns = results_of(sweep), columns_of(sweep)
     words: dict[str, Mapping[int, Cell]] = {
         "Design": {row.number: row.design_name for row in sweep.rows},
-        "Result": {
-            n: Link(result, "answer") if result == "best" else result for n, result in results.items()
-        },
+        "Result": {n: Link(text, "answer") if text == "best" else text for n, text in results.items()},
         "Scenario": {row.number: row.scenario_name for row in sweep.rows},
         "Row": {row.number: row.number for row in sweep.rows},
     }
