@@ -53,6 +53,17 @@ class Health:
         states = {state: np.full(len(self.hosts), state == path) for state in ("no_gdr", "sockets")}
         return replace(self, states=self.states | states)
 
+    def combined_with(self, other: "Health") -> "Health":
+        """With another's faults too. Shares that meet multiply, as those of `Conditions` do."""
+        return Health(
+            self.links * other.links,
+            self.hosts * other.hosts,
+            1 - (1 - self.loss) * (1 - other.loss),
+            self.gpu_speed * other.gpu_speed,
+            {state: flags | other.states[state] for state, flags in self.states.items()},
+            (*self.inner, *other.inner),
+        )
+
     def digest(self) -> bytes:
         """Equal for equal faults, as a key for results already worked out."""
         arrays = self.links, self.hosts, self.loss, self.gpu_speed, *self.states.values()

@@ -41,9 +41,8 @@ def _predicted(study: Study) -> Section:
     traces, fields, cells = [], list[tuple[str, Text]](), list[list[Cell]]()
     for label, prediction in study.predictions:
         rows = prediction.rows
-        traces.append(
-            _trace(label.capitalize() or "Predicted", {row.size_bytes: row.busbw_gbs for row in rows})
-        )
+        by_size = {row.size_bytes: row.busbw_gbs for row in rows}
+        traces.append(_trace(label.capitalize() or "Predicted", by_size))
         at_most = f"{rows[-1].busbw_gbs:,.1f} GB/s at {format_size(rows[-1].size_bytes)}, limited by "
         limit = limit_words(study, prediction.bottleneck)
         fields.append((label.capitalize() or "busbw", (at_most, limit, ".")))
@@ -57,13 +56,15 @@ def _predicted(study: Study) -> Section:
     if any(best > 1.01 * worst for worst, best in ranges.values()):
         for end, name in enumerate(("Worst hash seed", "Best hash seed")):
             traces.append(_trace(name, {size: both[end] for size, both in ranges.items()}, dotted=True))
-    header = "State", "Size (bytes)", "Time (us)", "algbw (GB/s)", "busbw (GB/s)", "Algorithm", "Limit"
+    header = ["Size (bytes)", "Time (us)", "algbw (GB/s)", "busbw (GB/s)", "Algorithm", "Limit"]
+    if any(label for label, _ in study.predictions):
+        header.insert(0, "State")
     return Section(
         f"Predicted {first.collective}: {counted(first.ranks, 'GPU')} on "
         f"{counted(first.nodes, 'node')}, {first.routing} routing",
         figure=_figure(traces),
         fields=fields,
-        parts=[Section("The figures", table=Table(header[-len(cells[0]) :], cells), folded=True)],
+        parts=[Section("The figures", table=Table(header, cells), folded=True)],
     )
 
 

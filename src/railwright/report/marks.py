@@ -7,16 +7,12 @@ import numpy as np
 
 from railwright.base.errors import counted
 from railwright.base.units import format_rate
-from railwright.doctor.effects import DeadLink, SlowLink
-from railwright.doctor.result import Diagnosis
 from railwright.doctor.wording import cost_words
 from railwright.fabric.health import HOST_STATES, Health
 from railwright.fabric.model import Fabric
-from railwright.fabric.table import NONE, Flags
-from railwright.report.places import Places
+from railwright.fabric.table import NONE
 from railwright.report.punch_list import Task
-from railwright.snapshot.model import Snapshot
-from railwright.snapshot.rates import SLOW_BELOW, proper_rates
+from railwright.snapshot.rates import proper_rates, slow_links
 
 _MOST_REPAIRS = 40
 
@@ -68,27 +64,6 @@ def _mark(tasks: Sequence[Task], title: str, text: str) -> Mark:
     planned = list(dict.fromkeys(spot.planned for spot in spots if spot.planned))
     rows = sorted(links), sorted(hosts), sorted(devices)
     return Mark(tasks[0].tone, title, text, *rows, tasks[0].anchor, planned)
-
-
-def with_observed_rates(
-    health: Health, places: Places, diagnosis: Diagnosis, snapshot: Snapshot | None
-) -> Health:
-    """The health, with the links that hosts' and switches' own tools show slower than the wiring has them."""
-    links, fabric = health.links.copy(), places.fabric
-    for _, port, effect in (one for ports in diagnosis.workings.ports for one in ports):
-        for link in (row // 2 for row in places.rows(port)):
-            if isinstance(effect, DeadLink):
-                links[link] = 0
-            elif isinstance(effect, SlowLink) and fabric.spec:
-                links[link] = health.links[link] * effect.share
-            elif isinstance(effect, SlowLink) and snapshot and (seen := snapshot.link_at(port)) and seen.rate:
-                links[link] = health.links[link] * min(1, seen.rate.gbps / fabric.links.rate_gbps[link])
-    return replace(health, links=links)
-
-
-def slow_links(fabric: Fabric) -> Flags:
-    """Which links of an imported fabric are slower than similar ones."""
-    return fabric.links.rate_gbps < SLOW_BELOW * proper_rates(fabric)
 
 
 def _slow_links(fabric: Fabric, told: list[int]) -> Iterator[Mark]:

@@ -9,10 +9,14 @@ import numpy as np
 
 from railwright.collectives.limit import LimitingLink
 from railwright.collectives.result import Prediction
+from railwright.doctor.effects import DeadLink, SlowLink
+from railwright.doctor.result import Diagnosis
 from railwright.fabric.health import Health
 from railwright.fabric.model import Devices, Fabric, Hosts
 from railwright.fabric.table import NONE, Floats, Ints
 from railwright.report.link_load import LinkLoad
+from railwright.report.places import Places
+from railwright.snapshot.model import Snapshot
 from railwright.verify.comparison import Comparison
 
 
@@ -77,6 +81,22 @@ def _taken(values: np.ndarray, rows: Ints, absent: object) -> np.ndarray:
 def _rows_of(rows: Ints, wanted: Any) -> list[int]:
     found: list[int] = np.flatnonzero(np.isin(rows, wanted)).tolist()
     return found
+
+
+def with_observed_rates(
+    health: Health, places: Places, diagnosis: Diagnosis, snapshot: Snapshot | None
+) -> Health:
+    """The health, with the links that hosts' and switches' own tools show slower than the wiring has them."""
+    links, fabric = health.links.copy(), places.fabric
+    for _, port, effect in (one for ports in diagnosis.workings.ports for one in ports):
+        for link in (row // 2 for row in places.rows(port)):
+            if isinstance(effect, DeadLink):
+                links[link] = 0
+            elif isinstance(effect, SlowLink) and fabric.spec:
+                links[link] = health.links[link] * effect.share
+            elif isinstance(effect, SlowLink) and snapshot and (seen := snapshot.link_at(port)) and seen.rate:
+                links[link] = health.links[link] * min(1, seen.rate.gbps / fabric.links.rate_gbps[link])
+    return replace(health, links=links)
 
 
 def planned_ports(both: Comparison) -> Ints:

@@ -20,7 +20,8 @@ from railwright.report.fabric_map import map_section
 from railwright.report.findings import findings_section
 from railwright.report.floor import floor_section
 from railwright.report.hang import hang_section
-from railwright.report.marks import marks_on, with_observed_rates
+from railwright.report.marks import marks_on
+from railwright.report.observed import with_observed_rates
 from railwright.report.page import Section, write_page
 from railwright.report.parts import parts_section
 from railwright.report.places import Places
@@ -140,7 +141,8 @@ def _what_is_drawn(study: Study, places: Places) -> Iterator[str]:
     if places.real is not study.fabric:
         sentences.append("The cables and their rates are those in the evidence.")
         if study.verification and (unseen := len(study.verification.unverified)):
-            sentences.append(f"It does not show {counted(unseen, 'planned link')}, which are not drawn.")
+            links = counted(unseen, "planned link")
+            sentences.append(f"The map leaves out {links} that the evidence does not show.")
     elif study.diagnosis and places.real.spec:
         sentences.append(
             "The evidence has no dump of the wiring, so the cables are as designed. A link has its "

@@ -44,7 +44,7 @@ def scenarios_of(
     scenarios = [scenario(WITH_FAULTS, faulty, faulty.health), scenario(REPAIRED, repaired, repaired.health)]
     health = _with_slow_links(faulty, fabric)
     if has_what_ifs:
-        health = _combined(health, health_under(options.conditions, faulty.fabric))
+        health = health.combined_with(health_under(options.conditions, faulty.fabric))
         scenarios.insert(0, scenario("with the faults and the what-ifs", faulty, health))
     elif health is not faulty.health:
         scenarios.insert(0, scenario("with the faults and the fabric's slow links", faulty, health))
@@ -58,15 +58,3 @@ def _with_slow_links(setup: Setup, given: Fabric) -> Health:
     slower = [link for link in np.flatnonzero(shares < 1).tolist() if is_slow(shares[link], links[link])]
     links[slower] = shares[slower]
     return replace(setup.health, links=links) if slower else setup.health
-
-
-def _combined(one: Health, other: Health) -> Health:
-    """Shares that meet multiply, as those of `Conditions` do."""
-    return Health(
-        one.links * other.links,
-        one.hosts * other.hosts,
-        1 - (1 - one.loss) * (1 - other.loss),
-        one.gpu_speed * other.gpu_speed,
-        {state: flags | other.states[state] for state, flags in one.states.items()},
-        (*one.inner, *other.inner),
-    )

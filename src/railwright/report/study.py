@@ -45,6 +45,7 @@ from railwright.verify.verify import Verification
 
 PREDICTIONS = "Predicted bandwidth and load"
 
+_NOT_VERIFIED = "The cabling was not checked. That needs a dump, and a design or `--plan`."
 _SIZES = "1K:8G"
 _MOST_COMPARED = 6
 
@@ -175,9 +176,7 @@ def _observe(study: Study) -> None:
     """Check the real wiring against the plan, or else against the fabric, and make the fabric to draw."""
     if not (fabric := study.fabric):
         if study.verification is None:
-            study.absent["Repairs"] = (
-                "The cabling was not checked. That needs a dump, and a design or `--plan`."
-            )
+            study.absent["Repairs"] = _NOT_VERIFIED
         return
     cabling = study.snapshot.dumped_cabling if study.snapshot else None
     real, snapshot = (cabling.fabric, study.snapshot) if cabling else (fabric, None)
@@ -198,7 +197,7 @@ def _observe(study: Study) -> None:
             if found.repairs or fabric.spec or study.plan is not None:
                 study.verification = found
     if study.verification is None and "Repairs" not in study.failed:
-        study.absent["Repairs"] = "The cabling was not checked. That needs a dump, and a design or `--plan`."
+        study.absent["Repairs"] = _NOT_VERIFIED
 
     plans = [one for one in (with_fabric, both) if one]
     racked = [one for one in plans if len(one.plan.fabric.racks)]
@@ -285,11 +284,8 @@ def _algorithm(scenario: Scenario, workings: Workings) -> str | None:
     if workings.has_nvls:
         return workings.algorithm
     curve = Network(scenario.fabric, scenario.options).curve("all_reduce", None, workings.algorithm)
-    return (
-        curve.among(lambda algorithm: not algorithm.uses_nvls)
-        .at(Collective().size_bytes)
-        .shape.algorithm.name
-    )
+    without_nvls = curve.among(lambda algorithm: not algorithm.uses_nvls)
+    return without_nvls.at(Collective().size_bytes).shape.algorithm.name
 
 
 def _train(study: Study) -> None:

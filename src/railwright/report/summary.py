@@ -12,13 +12,13 @@ from railwright.fabric.conditions import describe
 from railwright.fabric.wording import TRANSPORT_NAMES, node_counts
 from railwright.report import punch_list
 from railwright.report.bandwidth import limit_words
-from railwright.report.marks import slow_links
 from railwright.report.page import Link, Section, Text, Tile
 from railwright.report.parts import cost_tile, power_tile
 from railwright.report.punch_list import Task, finding_link
 from railwright.report.scenarios import REPAIRED
 from railwright.report.step import step_tile
 from railwright.report.study import PREDICTIONS, Study
+from railwright.snapshot.rates import slow_links
 from railwright.verify.verify import tally
 
 Fields = Iterator[tuple[str, Text]]

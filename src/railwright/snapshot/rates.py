@@ -10,7 +10,7 @@ import numpy as np
 from railwright.base.hostlist import name_shape, natural_key
 from railwright.fabric.graph import switch_graph
 from railwright.fabric.model import Fabric, Kind
-from railwright.fabric.table import NONE, Floats
+from railwright.fabric.table import NONE, Flags, Floats
 from railwright.records.links import Link
 from railwright.records.speeds import LANE_GBPS
 from railwright.records.wiring import speed_of
@@ -20,7 +20,7 @@ from railwright.snapshot.places import PortId
 from railwright.snapshot.ports import Peers, Port
 from railwright.snapshot.switch import Switch
 
-SLOW_BELOW = 0.97  # of the expected rate. FDR is written as 54.5 and as 56
+_ROUNDING = 0.97  # FDR is written as 54.5 and as 56
 _COULD_BE = re.compile(r"Could be (?:([24])X|([\d.]+) Gbps)")
 _ETHERNET_SPEED = re.compile(r"(\d+)G(?:_\d+X)?")
 _FEWEST_PEERS = 3
@@ -32,7 +32,7 @@ _FIRST_FDR_ADAPTER, _LAST_ADAPTER = 0x1003, 0x10FF  # Mellanox's device ids, fro
 
 def is_slow(rate_gbps: float, expected_gbps: float) -> bool:
     """Whether a rate is below the expected one. It is not if either is unknown (NaN)."""
-    return rate_gbps < SLOW_BELOW * expected_gbps
+    return rate_gbps < _ROUNDING * expected_gbps
 
 
 def usual_port_rates(hosts: Iterable[Host]) -> Iterator[tuple[Host, Port, float]]:
@@ -157,6 +157,11 @@ def proper_rates(fabric: Fabric, *, is_one_build: bool = False) -> Floats:
     modern = ((ids >= _FIRST_FDR_ADAPTER) & (ids <= _LAST_ADAPTER)) | (4 * best_lane[ends] >= _FDR_GBPS)
     proper[judged & (links.speed == "SDR") & modern.all(axis=1) & (proper == rates)] = _FDR_GBPS
     return proper
+
+
+def slow_links(fabric: Fabric) -> Flags:
+    """Which links of an imported fabric are slower than similar ones."""
+    return fabric.links.rate_gbps < _ROUNDING * proper_rates(fabric)
 
 
 def _networks(fabric: Fabric) -> list[int]:
