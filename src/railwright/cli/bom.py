@@ -24,7 +24,6 @@ from railwright.load import load_fabric
 if TYPE_CHECKING:
     from railwright.design.quote.check import QuoteCheck
 
-_SPARES = 4  # the column
 _UNPRICED = {"included": "included", "none": "no price"}
 _PRICE_MARKS = {"estimate": "~", "user": ""}
 
@@ -69,8 +68,9 @@ def print_items(items: Sequence[Item], currency: str, *, spares: bool = True) ->
         rows += map(_item_row, own)
     optional = ["kind", "kW", "spares", "part number"]
     if not spares:
+        column = header.index("spares")
         for row in (header, *rows):
-            del row[_SPARES]
+            del row[column]
         optional.remove("spares")
     print_columns(header, rows, text=3, optional=optional)
 

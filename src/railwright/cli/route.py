@@ -18,7 +18,7 @@ from railwright.fabric.conditions import Conditions
 from railwright.fabric.store import save_fabric
 from railwright.load import load_fabric
 from railwright.routing.engines.choice import ENGINES
-from railwright.routing.route import Routing, route
+from railwright.routing.route import Routing, problems_of, route
 from railwright.routing.weak_points import WeakPoint
 
 
@@ -52,23 +52,12 @@ def command(
     if output is not None:
         save_fabric(result.fabric, output)
     print_result(result, as_json, _print, output)
-    if _problems(result):
+    if problems_of(result):
         raise click.exceptions.Exit(options.PROBLEMS_FOUND)
 
 
-def _problems(result: Routing) -> list[str]:
-    counts = {
-        "adapters are lost": len(result.lost_adapters),
-        "some pairs of adapters cannot reach each other": result.unreachable_pairs,
-        "routes to further LIDs are broken": result.broken_lmc_routes,
-        "the routes can deadlock": result.credit_loop,
-        "some routes cannot be checked": result.unknown_pairs,
-    }
-    return [problem for problem, count in counts.items() if count]
-
-
 def _print(result: Routing) -> None:
-    verdict = "; ".join(_problems(result)) or "every pair of adapters is reachable, with no credit loop"
+    verdict = "; ".join(problems_of(result)) or "every pair of adapters is reachable, with no credit loop"
     print_heading(f"{result.fabric.name}: {verdict}")
     print_fields(list(_fields(result)))
     print_warnings(result.notes)

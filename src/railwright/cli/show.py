@@ -33,7 +33,7 @@ def _print(summary: Summary) -> None:
     if others := other_fields(summary):
         click.echo()
         print_fields(others)
-    obstacles = [f"It cannot be racked and cabled. {summary.obstacle}"] if summary.obstacle else []
-    print_warnings(summary.notes, *obstacles)
+    constraints = [f"It cannot be racked and cabled. {summary.obstacle}"] if summary.obstacle else []
+    print_warnings(summary.notes, *constraints)
     print_routine("How the counts are derived", summary.rules)
     print_routine("Notes", summary.notes)

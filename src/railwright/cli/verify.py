@@ -8,9 +8,15 @@ from railwright.base.errors import counted
 from railwright.base.sheets import write_sheets
 from railwright.cli import options
 from railwright.cli.output import print_heading, print_result, print_routine, print_warnings, print_wrapped
-from railwright.verify.verify import Verification, punch_list_sheets, tally, verify_cabling
+from railwright.verify.verify import (
+    Verification,
+    may_be_another_plan,
+    punch_list_sheets,
+    tally,
+    verify_cabling,
+)
 
-_SHOWN, _SHOWN_IN_DOUBT = 20, 3  # repairs under each heading
+_SHOWN, _SHOWN_OF_OTHER_PLAN = 20, 3  # repairs under each heading
 _OTHER_PLAN = "So few match that this may be another fabric's plan, or a part-built one."
 _HEADINGS = {
     "not-found": "Not found",
@@ -49,10 +55,12 @@ def _print(result: Verification) -> None:
     nothing = "Nothing that was checked needs repair." if result.unverified else "Nothing to repair."
     verdict = f"{counted(len(result.repairs), 'repair')}: {kinds}." if kinds else nothing
     print_wrapped(f"{tally(result)} {verdict}")
-    few_match = 2 * result.matched < result.planned - len(result.unverified)
-    is_doubtful = few_match and all(one.impact != "harmless" for one in result.repairs[:1])
-    print_warnings(result.notes, *([_OTHER_PLAN] if is_doubtful else []))
-    shown = _SHOWN_IN_DOUBT if is_doubtful else _SHOWN
+    if may_be_another_plan(result):
+        print_warnings(result.notes, _OTHER_PLAN)
+        shown = _SHOWN_OF_OTHER_PLAN
+    else:
+        print_warnings(result.notes)
+        shown = _SHOWN
     for impact, group in groupby(result.repairs, lambda repair: repair.impact):
         print_heading(f"\n{_HEADINGS[impact]}")
         repairs = list(group)

@@ -64,25 +64,25 @@ def verdict_of(
             conclusion += f" {counted(silenced, 'is a known issue', 'are known issues')}."
         return "faults", conclusion, next_test if is_unexplained else None
 
-    doubt = next(_doubts(case, coverage), None)
+    limitation = next(_limitations(case, coverage), None)
     reached = f"NCCL across {counted(coverage.passed, 'host')} reaches its expected bandwidth"
     if any(finding.rule != "slow-job" for finding in symptoms):
         return "faults", _UNEXPLAINED, next_test or _REPEAT
-    if symptoms and doubt:
+    if symptoms and limitation:
         return "faults", _UNEXPLAINED, _ALL_REDUCE
     if symptoms:
         if any(finding.code for finding in symptoms):  # the network may have been healthy only for the run
             return "faults", f"The job is slow at times, though {reached}.", _PROFILE
         return "faults", f"It is not the network: {reached}, and yet the job is slow.", _PROFILE
-    if doubt:
-        return "cannot-tell", *doubt
+    if limitation:
+        return "cannot-tell", *limitation
     conclusion = f"The network is fine: no fault was found, and {reached}."
     if unread := case.snapshot.unread:
         conclusion += f" {counted(len(unread), 'file was', 'files were')} not read."
     return "fine", conclusion, None
 
 
-def _doubts(case: Case, coverage: Coverage) -> Iterator[tuple[str, str]]:
+def _limitations(case: Case, coverage: Coverage) -> Iterator[tuple[str, str]]:
     """Each reason not to call the network fine, as a conclusion and the test that would settle it."""
     if hang_of(case).query_count == 1 and hang_of(case).uneven_counts:
         yield (

@@ -130,6 +130,18 @@ def require_infiniband(fabric: Fabric) -> None:
         )
 
 
+def problems_of(result: Routing) -> list[str]:
+    """What makes the routes unfit for use, as phrases. Empty if nothing does."""
+    counts = {
+        "adapters are lost": len(result.lost_adapters),
+        "some pairs of adapters cannot reach each other": result.unreachable_pairs,
+        "routes to further LIDs are broken": result.broken_lmc_routes,
+        "the routes can deadlock": result.credit_loop,
+        "some routes cannot be checked": result.unknown_pairs,
+    }
+    return [problem for problem, count in counts.items() if count]
+
+
 def tables_for(fabric: Fabric, working: np.ndarray) -> Routes:
     """The fabric's own tables, repaired if more has failed, or else new ones."""
     require_infiniband(fabric)

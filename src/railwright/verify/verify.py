@@ -58,6 +58,13 @@ def tally(verification: Verification) -> str:
     return f"{verification.matched:,} of {counted(verification.planned, 'planned link')} match{unverified}."
 
 
+def may_be_another_plan(verification: Verification) -> bool:
+    """Whether under half of the checked links match, and the differences are not all harmless."""
+    checked, repairs = verification.planned - len(verification.unverified), verification.repairs
+    is_harmless = bool(repairs) and repairs[0].impact == "harmless"  # the worst is first
+    return 2 * verification.matched < checked and not is_harmless
+
+
 def verify_cabling(
     plan: Fabric | PathLike,
     actual: Fabric | PathLike,
