@@ -99,11 +99,7 @@ def load_observed(
         try:
             return _imported([path], content, node, node_hosts, catalog, is_host)
         except UnknownFormat as error:
-            if (
-                content
-                and len(content) > _LARGEST_SPEC_BYTES
-                and _SURE_SPEC.search(content[:1000].decode(errors="replace"))
-            ):
+            if content and _is_overlong_spec(content):
                 raise too_long_for_yaml(str(path)) from None
             if not spec or not (fabric := _designed(spec, path, catalog_file)):
                 raise RailwrightError(
@@ -115,6 +111,11 @@ def load_observed(
 
         fabric = equip(fabric, catalog.nodes[node], catalog, node_hosts)
     return with_own_parts(fabric, catalog), None
+
+
+def _is_overlong_spec(content: bytes) -> bool:
+    start = content[:1000].decode(errors="replace")
+    return len(content) > _LARGEST_SPEC_BYTES and bool(_SURE_SPEC.search(start))
 
 
 def import_fabric(

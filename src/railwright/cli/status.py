@@ -52,11 +52,8 @@ class _Line:
         if done == total:
             self.counts.pop(work, None)
         else:
-            self.counts[work] = (
-                self.counts[work][0] if work in self.counts else time.monotonic(),
-                done,
-                total,
-            )
+            started = self.counts[work][0] if work in self.counts else time.monotonic()
+            self.counts[work] = started, done, total
 
     def draw_until(self, ended: threading.Event) -> None:
         while not ended.wait(_REDRAW_S):
@@ -98,11 +95,8 @@ def _stage() -> str | None:
     frame: FrameType | None = sys._current_frames()[threading.main_thread().ident or 0]
     stage = None
     while frame:
-        if (
-            frame.f_code.co_name == "<module>"
-            and frame.f_back
-            and "importlib" in frame.f_back.f_code.co_filename
-        ):
+        caller = frame.f_back.f_code.co_filename if frame.f_back else ""
+        if frame.f_code.co_name == "<module>" and "importlib" in caller:
             stage = None  # importing a package is not doing its work
         elif stage is None:
             module = frame.f_globals.get("__name__", "")

@@ -132,9 +132,8 @@ def workings_of(case: Case, faults: Sequence[Fault]) -> Workings:
     """The ports at fault, and the job with the faults and without them, as `repair_steps` times it."""
     ports = tuple(tuple(_faulty_ports(fault)) for fault in faults)
     causes, timer = _causes(faults), timer_of(case)
-    every, harmful = (
-        [effect for one in own.values() for effect in one.effects] for own in (causes, _harmful(faults))
-    )
+    every = [effect for one in causes.values() for effect in one.effects]
+    harmful = [effect for one in _harmful(faults).values() for effect in one.effects]
     if not timer or not every:
         return Workings(ports)
     if harmful:

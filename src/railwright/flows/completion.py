@@ -63,7 +63,8 @@ def completion_times(
         for step in tracked(range(1, _PROGRESS_STEPS + 1), "Simulating flows"):
             while done < step / _PROGRESS_STEPS:
                 if not used and simulation.work >= exact_work:
-                    simulation.loosen(slack_for(used := tolerance))
+                    used = tolerance
+                    simulation.loosen(slack_for(tolerance))
                 simulation.run(_WORK_AT_ONCE)
                 done = simulation.done
         duration[flows] = simulation.duration

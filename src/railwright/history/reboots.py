@@ -33,11 +33,9 @@ class Reboots:
         found: dict[int, list[str]] = defaultdict(list)
         for name in sorted(names):
             own = self._times_s.get(name, ())
-            for interval in {bisect_left(times, one, key=_end_s) for one in own} - {
-                0,
-                len(times),
-            }:
-                found[interval].append(name)
+            for interval in {bisect_left(times, one, key=_end_s) for one in own}:
+                if 0 < interval < len(times):
+                    found[interval].append(name)
         return found
 
 

@@ -52,10 +52,8 @@ class Rises:
         for port in (one for one in case.counts if one.port not in retrained):
             counts = [one for name, one in port.counts.items() if name in _ERRORS and one.amount > _FEW]
             if rates := [one.per_hour for one in counts if one.is_change and one.per_hour and not one.stuck]:
-                summary, evidence = (
-                    "A link counts errors in every interval.",
-                    [one.evidence for one in counts],
-                )
+                summary = "A link counts errors in every interval."
+                evidence = [one.evidence for one in counts]
                 sighting = _sighting(case, scope, port.port, "warning", summary, evidence, Aspect.COUNTERS)
                 run = self._runs.setdefault(subject_of(port.port), _Run(sighting.sign))
                 run.rates[scope.time] = max(rates)
@@ -70,17 +68,17 @@ class Rises:
     def _drops(self, case: Case, scope: Scope) -> Iterator[Sighting]:
         """Links that went down more often than a reboot explains."""
         totals = {}
-        for link in (one for one in case.snapshot.links if one.reports):
-            for file, report in link.errors[-1:]:
-                downs, end = report.counters.get(DOWN_COUNTERS[0]), subject_of(link.port)
-                if not downs or downs.value is None or end in totals:
-                    continue
-                totals[end], before = downs.value, self._downs.get(end, downs.value)
-                risen = downs.value - before if downs.value >= before else downs.value
-                if risen > MOST_DOWNS:
-                    evidence = [Evidence(file, downs.line, f"the link went down {risen:,} more times")]
-                    summary = "A link keeps going down."
-                    yield _sighting(case, scope, link.port, "error", summary, evidence, Aspect.MODULE)
+        for link in (one for one in case.snapshot.links if one.reports and one.errors):
+            file, report = link.errors[-1]
+            downs, end = report.counters.get(DOWN_COUNTERS[0]), subject_of(link.port)
+            if not downs or downs.value is None or end in totals:
+                continue
+            totals[end], before = downs.value, self._downs.get(end, downs.value)
+            risen = downs.value - before if downs.value >= before else downs.value
+            if risen > MOST_DOWNS:
+                evidence = [Evidence(file, downs.line, f"the link went down {risen:,} more times")]
+                summary = "A link keeps going down."
+                yield _sighting(case, scope, link.port, "error", summary, evidence, Aspect.MODULE)
         self._downs |= totals
 
 

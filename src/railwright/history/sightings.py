@@ -52,9 +52,8 @@ class Sightings:
             for event in events:
                 hit = replace(event.hit, evidence=tuple(event.hit.evidence))
                 cited = [counts[line] for line in hit.evidence if line in counts]
-                cited = [
-                    count for count in cited if count.evidence not in waits
-                ] or cited  # ticks dwarf the rest
+                if errors := [count for count in cited if count.evidence not in waits]:
+                    cited = errors  # ticks of waiting would dwarf them
                 is_total = bool(cited) and not any(count.is_change for count in cited)
                 is_total |= (
                     hit.code == UNCONFIRMED and rule_named(event.rule).confirmed_by is needs.COUNTERS_TWICE

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from railwright.base.errors import counted, listed
 from railwright.history.result import History, Issue
 
-NEW, WORSE, ONGOING, SILENCED, RESOLVED, NOTES = GROUPS = (
-    *("New", "Getting worse", "Ongoing"),
-    *("Silenced", "Resolved", "Notes"),
-)
+GROUPS = "New", "Getting worse", "Ongoing", "Silenced", "Resolved", "Notes"
+NEW, WORSE, ONGOING, SILENCED, RESOLVED, NOTES = GROUPS
 
 
 def group_of(issue: Issue) -> str:

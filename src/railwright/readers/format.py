@@ -24,9 +24,7 @@ class Repeats:
 
     counts: dict[int, int] = field(default_factory=dict)  # if not 1. A line with 0 is only another's context.
     channels: dict[int, set[int]] = field(default_factory=dict)  # of all NCCL's lines on that connection
-    steps: dict[tuple[int, Hashable], list[Step]] = field(
-        default_factory=dict
-    )  # the later ones of its series
+    steps: dict[tuple[int, Hashable], list[Step]] = field(default_factory=dict)  # the rest of its series
     pauses: dict[int, list[Pause]] = field(default_factory=dict)  # the later ones of its rank
 
 

@@ -78,10 +78,10 @@ def split(text: Text, host: str = "") -> list[Source]:
     gathered: set[int] = set()  # the first lines under banners
     content = "\n" + content  # so that a boundary starts with a newline, which is quick to find
     typed = []
-    marked = _marked(content, lines)
-    prompts = list(_MAYBE_PROMPT.finditer(marked))
+    searchable = _searchable(content, lines)
+    prompts = list(_MAYBE_PROMPT.finditer(searchable))
     boundaries = [*prompts, *_other_commands(content, prompts)]
-    boundaries += [*_BANNER.finditer(marked), *_DUMP_HEADER.finditer(marked)]
+    boundaries += [*_BANNER.finditer(searchable), *_DUMP_HEADER.finditer(searchable)]
     boundaries.sort(key=re.Match.start)
     position = line = part_with_dump = 0
     for boundary in boundaries:
@@ -112,7 +112,7 @@ def split(text: Text, host: str = "") -> list[Source]:
         lines[line] = ""
 
     sources, repeated = [], 0
-    tagged = any(tag.search(marked) for tag in MAYBE_TAGS)
+    tagged = any(tag.search(searchable) for tag in MAYBE_TAGS)
     for (first, owner, command), (last, _, _) in zip(
         starts, [*starts[1:], (len(lines), "", "")], strict=True
     ):
@@ -129,7 +129,7 @@ def split(text: Text, host: str = "") -> list[Source]:
     return [*typed, *sources]
 
 
-def _marked(content: str, lines: list[str]) -> str:
+def _searchable(content: str, lines: list[str]) -> str:
     """The text, or only its first lines if no other can be part of a prompt, a banner or a tag.
 
     That is quick to tell where lines repeat, as nine in ten of lspci's do.
@@ -138,7 +138,7 @@ def _marked(content: str, lines: list[str]) -> str:
     if not distinct or 2 * len(distinct) > len(lines):
         return content
     rest = "\n".join(["", *distinct])
-    if any(mark.search(rest) for mark in (_MAYBE_PROMPT, _MAYBE_HEADER, *MAYBE_TAGS)):
+    if any(pattern.search(rest) for pattern in (_MAYBE_PROMPT, _MAYBE_HEADER, *MAYBE_TAGS)):
         return content
     return "\n".join(["", *lines[:_OPENING_LINES], ""])
 

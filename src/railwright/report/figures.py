@@ -16,7 +16,7 @@ _MOST_SERIES = 12
 
 
 def magnitude(text: str) -> float | None:
-    """What orders a figure such as `850 us`, `8G` or `12.5%` among its like. None for other text."""
+    """What orders a figure such as `850 us`, `8G` or `12.5%` among similar ones. None for other text."""
     if not (match := _FIGURE.fullmatch(text)):
         return None
     number, unit = float(match[1].replace(",", "")), match[2]

@@ -93,9 +93,8 @@ def _fill(
     senders = adapters.copy()
     farthest_first = order[:0:-1].copy()
     hostless, first_turn = farthest_first[adapters[farthest_first] == 0], turn
-    idle = _in_turn(
-        (start, count, edges, port), hostless, turn, is_host.sum()
-    )  # where no host's route passes
+    # The entries of switches through which no host's route passes.
+    idle = _in_turn((start, count, edges, port), hostless, turn, is_host.sum())
 
     for d in range(len(lid)):
         row = tables[lid[d]]

@@ -182,9 +182,8 @@ def _change(title: str, values: Sequence[tuple[float, Row]], measure: Measure) -
     """How a figure worsens from its best scenario to its worst. Empty if it hardly does."""
     if not values:
         return ""
-    (start, best), (end, worst) = (
-        pick(values, key=lambda pair: measure.score(pair[0])) for pick in (max, min)
-    )
+    start, best = max(values, key=lambda pair: measure.score(pair[0]))
+    end, worst = min(values, key=lambda pair: measure.score(pair[0]))
     if (share := abs(end / start - 1)) < MARGIN:
         return ""
     return (

@@ -74,9 +74,8 @@ def _timing(
     in_host = min(entry.gpus, domain_gpus(entry, case.snapshot.catalog))
     fabric = design_fabric(_spec(entry, in_host, nics, hosts), catalog=case.catalog_file)
     like = Case(read_snapshot([], case.snapshot.catalog), fabric)
-    return Timer(like, collective, gpus_per_node=per_host, routing="adaptive", cross_nic=0).time(
-        with_curve=True
-    )
+    timer = Timer(like, collective, gpus_per_node=per_host, routing="adaptive", cross_nic=0)
+    return timer.time(with_curve=True)
 
 
 def _node(case: Case, result: Result) -> Node:

@@ -104,11 +104,9 @@ def _training(
 
         step = train(fabric, job, hosts=options.hosts, routing=options.routing)
         time_s = step.step_time_s
-        notes = (
-            []
-            if step.fits_in_memory
-            else [warning("The training job is predicted not to fit in GPU memory.")]
-        )
+        notes = []
+        if not step.fits_in_memory:
+            notes.append(warning("The training job is predicted not to fit in GPU memory."))
     run = BenchRun(1, hosts, time_s)
     return Part("4", "training", "Your training job", "training", "s a step", (run,)), notes
 

@@ -36,12 +36,9 @@ _DIALECTS = (
     _Dialect("step_time_s", re.compile(r"\bstep_time_s *= *([^\s|;)]*)")),
     _Dialect("completed step: ", re.compile(r"completed step: \d+, seconds: ([^\s|]*)")),  # MaxText
     _Dialect(": loss ", re.compile(r"\biter \d+: loss \S+ time ([0-9.]+)ms"), 1e-3),  # nanoGPT
-    _Dialect(
-        "ps: ", re.compile(r"(?<!validate )\bstep: *\d+ loss: .* [tw]ps: ([0-9,]+)"), 1, "token", True
-    ),  # torchtitan
-    _Dialect(
-        "CurrSamplesPerSec=", re.compile(r"CurrSamplesPerSec=([^\s|]*)"), 1, "sample", True
-    ),  # DeepSpeed
+    # torchtitan, then DeepSpeed
+    _Dialect("ps: ", re.compile(r"(?<!validate )\bstep: *\d+ loss: .* [tw]ps: ([0-9,]+)"), 1, "token", True),
+    _Dialect("CurrSamplesPerSec=", re.compile(r"CurrSamplesPerSec=([^\s|]*)"), 1, "sample", True),
 )
 # tqdm, as Transformers, Accelerate, Lightning and torchtune show it. Other titles are not training.
 _BAR = re.compile(

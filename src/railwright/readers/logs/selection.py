@@ -32,9 +32,7 @@ from railwright.records.step_times import Pause, Step
 
 Line: TypeAlias = tuple[int, int, str]  # its position among all lines, its number in the file, and its text
 Passage: TypeAlias = list[Line]  # an opener, and the next few lines of its rank
-Rank: TypeAlias = tuple[
-    int, tuple[str | None, ...]
-]  # a line's part, and what its prefixes say of who printed it
+Rank: TypeAlias = tuple[int, tuple[str | None, ...]]  # a line's part, and who its prefixes say printed it
 
 _OPENER = re.compile("|".join(map(re.escape, OPENERS)))
 _MOST_REMEMBERED = 200_000  # gists

@@ -23,16 +23,15 @@ _NOT_ALONE = FILLED | NCCL_RECORD | TABLE | BOUNDARY | COLUMNS  # these bits alo
 def sieve(blocks: Iterable[bytes], name: str) -> Excerpt:
     """The excerpt of a log. One whose gzip data breaks off is read up to there."""
     state = _Sieve(name)
-    unread: list[DamagedGzip] = []
-    for text in decode_stream(_until_damage(blocks, unread), name):
+    damage: list[DamagedGzip] = []
+    for text in decode_stream(_until_damage(blocks, damage), name):
         state.add(text)
     excerpt = state.finish()
+    if not damage:
+        return excerpt
     last = excerpt.numbers[-1]
-    damage = [
-        f"{name}: the gzip data is damaged or cut short, and nothing after line {last} is read."
-        for _ in unread
-    ]
-    return replace(excerpt, unread=(*excerpt.unread, *damage))
+    note = f"{name}: the gzip data is damaged or cut short, and nothing after line {last} is read."
+    return replace(excerpt, unread=(*excerpt.unread, note))
 
 
 def _until_damage(blocks: Iterable[bytes], damage: list[DamagedGzip]) -> Iterator[bytes]:
@@ -114,13 +113,10 @@ class _Sieve:
         for begin, end in pairwise(sorted({0, *starts, count})):
             if (heading := self.headings.pop(self.position + begin, None)) is not None:
                 first = begin + heading
-                self.selection.begin_part(
-                    [
-                        (self.position + row, self.numbers[row], self.lines[row])
-                        for row in range(begin, first)
-                    ],
-                    self.splitter.prefix(self.lines[first : first + SAMPLE_LINES]),
-                )
+                rows = range(begin, first)
+                lines = [(self.position + row, self.numbers[row], self.lines[row]) for row in rows]
+                prefix = self.splitter.prefix(self.lines[first : first + SAMPLE_LINES])
+                self.selection.begin_part(lines, prefix)
             self._select(begin, end)
         self.filled += int(np.count_nonzero(self.kinds[:count] & FILLED))
         self.lines, self.numbers = self.lines[count:], self.numbers[count:]
@@ -135,6 +131,6 @@ class _Sieve:
             rows = np.arange(begin, end)
         else:
             rows = begin + np.flatnonzero(is_kept | (kinds & _NOT_ALONE != kinds))
-        marks = self.kinds[rows].tolist(), self.is_kept[rows].tolist()
-        for row, kind, keep in zip(rows.tolist(), *marks, strict=True):
+        columns = self.kinds[rows].tolist(), self.is_kept[rows].tolist()
+        for row, kind, keep in zip(rows.tolist(), *columns, strict=True):
             take((position + row, numbers[row], lines[row]), kind, keep)
