@@ -37,8 +37,13 @@ class Observed:
         hosts[own[known]] = modelled.devices.host[modelled.ports.device[ports[known]]]
         return cls(fabric, ports, hosts)
 
+    @property
+    def links(self) -> Ints:
+        """For each link, its row in the modelled fabric, or NONE."""
+        return self.ports[::2] // 2
+
     def health(self, modelled: Health) -> Health:
-        links, hosts = self.ports[::2] // 2, self.hosts
+        links, hosts = self.links, self.hosts
         return Health(
             _taken(modelled.links, links, 1),
             _taken(modelled.hosts, hosts, 1),
@@ -50,10 +55,10 @@ class Observed:
 
     def designed_gbps(self, modelled: Fabric) -> Floats | None:
         """Each link's rate in the modelled fabric, if that is a design."""
-        return _taken(modelled.links.rate_gbps, self.ports[::2] // 2, np.nan) if modelled.spec else None
+        return _taken(modelled.links.rate_gbps, self.links, np.nan) if modelled.spec else None
 
     def load(self, modelled: LinkLoad) -> LinkLoad:
-        links = self.ports[::2] // 2
+        links = self.links
         limiting = [*_rows_of(links, modelled.limiting[:1]), *_rows_of(links, modelled.limiting[1:])]
         return replace(
             modelled, share=_taken(modelled.share, self.ports, 0), limiting=np.array(limiting, int)
@@ -63,10 +68,7 @@ class Observed:
         """A prediction's limit, with its link or host in this fabric's rows."""
         if not isinstance(modelled, LimitingLink):
             return modelled
-        port, host = (
-            None if row is None else next(iter(_rows_of(rows, [row])), None)
-            for rows, row in ((self.ports, modelled.port), (self.hosts, modelled.host))
-        )
+        port, host = _row_of(self.ports, modelled.port), _row_of(self.hosts, modelled.host)
         return LimitingLink(modelled, port, host, modelled.others_as_full)
 
     def prediction(self, modelled: Prediction) -> Prediction:
@@ -76,6 +78,10 @@ class Observed:
 def _taken(values: np.ndarray, rows: Ints, absent: object) -> np.ndarray:
     """NONE takes the last value, which is `absent`."""
     return np.concatenate([values, np.array([absent], values.dtype)])[rows]
+
+
+def _row_of(rows: Ints, wanted: int | None) -> int | None:
+    return None if wanted is None else next(iter(_rows_of(rows, [wanted])), None)
 
 
 def _rows_of(rows: Ints, wanted: Any) -> list[int]:

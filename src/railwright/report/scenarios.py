@@ -12,6 +12,9 @@ from railwright.fabric.model import Fabric
 from railwright.snapshot.rates import is_slow
 
 WITH_FAULTS, REPAIRED = "with the faults", "once repaired"
+_WITH_WHAT_IFS = "with the what-ifs"
+_WITH_BOTH = "with the faults and the what-ifs"
+_WITH_SLOW_LINKS = "with the faults and the fabric's slow links"
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,13 @@ class Scenario:
     label: str  # that follows a figure. Empty if the state goes without saying
     fabric: Fabric
     options: Options
+
+
+def tone_of(label: str) -> str:
+    """The tone of a figure in the scenario with this label."""
+    if label in (WITH_FAULTS, _WITH_WHAT_IFS, _WITH_BOTH, _WITH_SLOW_LINKS):
+        return "warning"
+    return "good" if label == REPAIRED else ""
 
 
 def scenarios_of(
@@ -33,7 +43,7 @@ def scenarios_of(
     if not setups:
         without = replace(options, conditions=None)
         return [
-            Scenario("with the what-ifs", fabric, options),
+            Scenario(_WITH_WHAT_IFS, fabric, options),
             Scenario("without the what-ifs", fabric, without),
         ]
 
@@ -45,9 +55,9 @@ def scenarios_of(
     health = _with_slow_links(faulty, fabric)
     if has_what_ifs:
         health = health.combined_with(health_under(options.conditions, faulty.fabric))
-        scenarios.insert(0, scenario("with the faults and the what-ifs", faulty, health))
+        scenarios.insert(0, scenario(_WITH_BOTH, faulty, health))
     elif health is not faulty.health:
-        scenarios.insert(0, scenario("with the faults and the fabric's slow links", faulty, health))
+        scenarios.insert(0, scenario(_WITH_SLOW_LINKS, faulty, health))
     return scenarios
 
 

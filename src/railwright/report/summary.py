@@ -15,7 +15,7 @@ from railwright.report.bandwidth import limit_words
 from railwright.report.page import Link, Section, Text, Tile
 from railwright.report.parts import cost_tile, power_tile
 from railwright.report.punch_list import Task, finding_link
-from railwright.report.scenarios import REPAIRED
+from railwright.report.scenarios import tone_of
 from railwright.report.step import step_tile
 from railwright.report.study import PREDICTIONS, Study
 from railwright.snapshot.rates import slow_links
@@ -140,13 +140,10 @@ def _more_fields(study: Study) -> Fields:
 
 
 def _predicted_tiles(study: Study) -> Iterator[Tile]:
-    def tone(label: str) -> str:
-        return "good" if label == REPAIRED else "warning" if label.startswith("with ") else ""
-
     for label, training in study.trainings:
         tile = step_tile(training, label)
         if training.fits_in_memory:
-            yield replace(tile, tone=tone(label))
+            yield replace(tile, tone=tone_of(label))
         else:
             yield replace(tile, note="but the job does not fit in memory", tone="error")
     for label, prediction in study.predictions:
@@ -154,4 +151,4 @@ def _predicted_tiles(study: Study) -> Iterator[Tile]:
         what = (
             f"{prediction.collective} of {format_size(row.size_bytes)} on {counted(prediction.ranks, 'GPU')}"
         )
-        yield Tile(name, f"{row.busbw_gbs:,.1f} GB/s", what, tone(label))
+        yield Tile(name, f"{row.busbw_gbs:,.1f} GB/s", what, tone_of(label))

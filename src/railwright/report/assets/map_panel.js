@@ -34,8 +34,7 @@ class MapPanel {
     return viewLink(finder.where(box) || name, "floor", { name });
   }
 
-  rate(link) {
-    const words = this.model.rateWords(link);
+  rate(link, words = this.model.rateWords(link)) {
     return this.model.cable[link].proper ? element("strong.slow", null, words) : words;
   }
 
@@ -197,8 +196,7 @@ class MapPanel {
     };
     const linked = model.ends[item].map((end) => {
       const loads = model.load ? [end, end ^ 1].map((one) => percent(model.load[one])) : [];
-      const words = model.rateWords(end >> 1).replace(" Gb/s", "");
-      const rate = model.cable[end >> 1].proper ? element("strong.slow", null, words) : words;
+      const rate = this.rate(end >> 1, model.rateWords(end >> 1).replace(" Gb/s", ""));
       const planned = cables.find(({ near }) => near.end === end);
       const tone = toneOf(model.ofLink(end >> 1).add(model.ofMarks(planned && [planned.mark])));
       const far = this.itemLink(model.itemAt[end ^ 1], model.endName(end ^ 1));

@@ -27,8 +27,10 @@ function shortened(names) {
 }
 
 function markCell(cell, { fault, limit }) {
-  if (fault) cell.dataset.fault = TONES[fault];
-  if (fault) cell.setAttribute("aria-description", TONE_WORDS[TONES[fault]]);
+  if (fault) {
+    cell.dataset.fault = TONES[fault];
+    cell.setAttribute("aria-description", TONE_WORDS[TONES[fault]]);
+  }
   if (limit) cell.dataset.limit = "";
 }
 

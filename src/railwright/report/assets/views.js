@@ -18,7 +18,6 @@ function addViewer(root, show) {
     bringIntoView(viewer);
   });
   show(viewer.view);
-  return viewer;
 }
 
 function addressOf(id, { name = "", ...settings }) {
