@@ -158,6 +158,7 @@ def test_search_finds_interfaces_and_macs(visit, tmp_path):
     macs = "0c:42:a1:00:be:ef", "0C-42-A1-00-BE-EF", "0c42.a100.beef", "0c42a100beef", "00:be:ef"
     expected = dict.fromkeys(macs, "Link at a mlx5_0:1") | {"swp1s0": "2 matches"}
     expected |= dict.fromkeys(["s:Ethernet1/2", "s ethernet1/2", "Ethernet1/2"], "Link at s:Ethernet1/2")
+    expected |= dict.fromkeys(["s:Et1/2", "s Eth 1/2", "Et1/2"], "Link at s:Ethernet1/2")
     expected |= dict.fromkeys(["enp24s0np0", "b enp24s0np0"], "Link at b mlx5_1:1")
     assert headings_for(visit(write_viewers(tmp_path / "page.html", fabric)), expected) == expected
 

@@ -193,9 +193,58 @@ def test_a_missing_switch_is_one_piece_of_work(evidence, page, switch, rule):
 
 
 def test_a_fault_that_cannot_be_timed_is_said_to_be_left_out(evidence, page):
-    write_report(PLAN, page, evidence=evidence({"dump.txt": slow_dump().text().replace("gpu0", "dgx-")}))
+    dump = slow_dump().text().replace("gpu0", "dgx-")
+    write_report(PLAN, page, evidence=evidence({"dump.txt": dump}), hosts="gpu[001-064]")
     assert "The predictions leave out no. 1 of the punch list." in summary(page)
     assert list(largest(page)) == ["As designed"]
+
+
+def test_hosts_with_other_names_than_the_designs_are_timed(evidence, page, tmp_path):
+    (same := tmp_path / "same.txt").write_text(slow_dump().text())
+    [expected] = rw.diagnose(same, fabric=PLAN).findings
+    folder = evidence({"dump.txt": slow_dump().text().replace("gpu0", "dgx-")})
+    diagnosis = rw.diagnose(folder, fabric=PLAN)
+    assert [one.slowdown for one in diagnosis.findings] == [expected.slowdown]
+    assert any("dgx-01 is taken to be the design's gpu001" in one for one in diagnosis.assumptions)
+    write_report(PLAN, page, evidence=folder, hosts="dgx-[01-64]")
+    faulty, healthy = (largest(page)[name] for name in ("With the faults", "Once repaired"))
+    assert healthy / faulty == pytest.approx(expected.slowdown, rel=0.01)
+    assert "gpu0" not in summary(page)
+    assert re.search(r"dgx-35 mlx5_5:1 \(r\S+ U\d+\)", summary(page))
+
+
+def test_every_cable_of_a_fault_in_many_places_is_listed(evidence, page):
+    dump, slow = built_from(PLAN), [f"gpu0{number} mlx5_5" for number in range(10, 22)]
+    for name in slow:
+        dump.set_rate(name, "2xNDR")
+    write_report(PLAN, page, evidence=evidence({"dump.txt": dump.text()}))
+    [task], cables = rows_of(section_of(page, "Punch list"))
+    assert task["Where"].endswith("12 places in all, on gpu[010-021]")
+    assert [row["Where"].partition(":")[0] for row in cables] == slow
+    assert "It was found in 12 places." in summary(page)
+    assert "1,024 of 1,024 planned links match. 12 links are slow." in summary(page)
+
+
+def test_the_missing_cables_of_one_host_are_one_piece_of_work(page):
+    dump, lost = built_from(PLAN), [f"gpu009 mlx5_{number}" for number in (0, 3, 4, 5)]
+    for name in lost:
+        dump.cut(name, far_end(name))
+    write_report(dump.fabric(), page, plan=PLAN)
+    [_], cables = rows_of(section_of(page, "Punch list"))
+    assert [row["Where"].partition(":")[0] for row in cables] == lost
+    assert "needs 4 repairs" in summary(page)
+
+
+@pytest.mark.parametrize("with_dump", [False, True])
+def test_a_slow_link_that_only_mlxlink_shows_is_on_the_map(evidence, page, with_dump):
+    names = {f"mlx5_{n}": {} for n in (0, 3, 4, 5, 6, 9, 10, 11)}
+    files = {"gpu004/mlxlink.txt": outputs.mlxlink("mlx5_3", width=2)}
+    if with_dump:
+        files["dump.txt"] = built_from(PLAN).text()
+    write_report(PLAN, page, evidence=evidence(files))
+    odd = {port: rate for port, rate in rates(page).items() if rate != "400 Gb/s" and "gpu" in port}
+    print(summary(page))
+    assert odd == {"gpu004 mlx5_3:1": "200 Gb/s"}
 
 
 def test_unnamed_switches_take_the_plans_names(evidence, page):

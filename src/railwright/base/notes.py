@@ -14,6 +14,7 @@ class NoteCode(StrEnum):
     TRUNCATED_DUMP = "truncated-dump"
     CONFLICTING_DUMPS = "conflicting-dumps"  # dumps of unknown order cable one port differently
     LLDP = "lldp"  # the wiring is from LLDP, so a link that it lacks may be there
+    RENAMED_HOSTS = "renamed-hosts"  # a design has the names that the evidence gives its hosts
     FAILED = "failed"
     RANK_ORDER = "rank-order"
     ROUTING = "routing"

@@ -63,6 +63,10 @@ def output(
 
     def check(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
         if path is not None and not context.resilient_parsing:
+            if kind != "file" and path.lower().endswith((".html", ".htm")):
+                has_report = any("--report" in one.opts for one in context.command.params)
+                how = f"`--report {path}`" if has_report else "`railwright report`"
+                raise click.UsageError(f"{option.opts[0]} writes a {kind}, not a page. {how} writes a page.")
             if kind == "sheet":
                 is_xlsx(path)  # refuses the names of other kinds of workbook
             reserve(path, option.opts[-1], may_be_folder=kind == "folder")

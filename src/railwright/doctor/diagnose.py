@@ -9,7 +9,7 @@ from railwright.base import hostlist
 from railwright.base.collector import paused_collector
 from railwright.base.errors import NoRouteError, RailwrightError, counted
 from railwright.base.files import PathLike
-from railwright.base.notes import warning
+from railwright.base.notes import NoteCode, warning, with_code
 from railwright.base.progress import tracked
 from railwright.base.units import parse_time_s
 from railwright.catalog.user import load_catalog
@@ -34,6 +34,7 @@ from railwright.doctor.verdict import verdict_of
 from railwright.fabric.model import Fabric
 from railwright.snapshot.model import read_snapshot
 from railwright.snapshot.scheduler import read_jobs
+from railwright.verify.renaming import with_reported_names
 
 
 def diagnose(
@@ -93,8 +94,9 @@ def case_of(
     issues = () if known is None else read_known_issues(known)
     inputs["jobs"] = None if jobs is None else read_jobs(jobs)
     case = Case(
-        read_snapshot(paths, parts, node_type), fabric, catalog, ignored=ignored, known=issues, **inputs
+        read_snapshot(paths, parts, node_type), None, catalog, ignored=ignored, known=issues, **inputs
     )
+    case.given = fabric and with_reported_names(fabric, case.snapshot, case.hosts)
     earlier = (
         None if baseline is None else replace(case, snapshot=read_snapshot([baseline], parts, node_type))
     )
@@ -179,6 +181,7 @@ def _assumptions(case: Case, faults: Sequence[Fault]) -> Iterator[str]:
         yield "The order of suspects is a guide. No counter or reading proves one physical cause."
     if not case.fabric:
         return
+    yield from with_code(case.fabric.notes, NoteCode.RENAMED_HOSTS)
     timed = [fault for fault in faults if fault.finding.slowdown is not None]
     if timed:
         yield "Each slowdown is the time with that fault alone, over the time with none. They do not add up."

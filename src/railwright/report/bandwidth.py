@@ -49,9 +49,11 @@ def _predicted(study: Study) -> Section:
         for row in rows:
             figures = row.size_bytes, round(row.time_us, 1), round(row.algbw_gbs, 2), round(row.busbw_gbs, 2)
             state = [label] if label else []
-            cells.append([*state, *figures, f"{row.algorithm} {row.protocol}", row.bottleneck])
+            cells.append(
+                [*state, *figures, f"{row.algorithm} {row.protocol}", limit_words(study, row.bottleneck)]
+            )
     traces.reverse()  # the healthy state has the same colour on every page
-    fields.insert(1, ("Next limit", first.next_bottleneck or ""))
+    fields.insert(1, ("Next limit", limit_words(study, first.next_bottleneck or "")))
     ranges = {row.size_bytes: row.busbw_range_gbs for row in first.rows if row.busbw_range_gbs}
     if any(best > 1.01 * worst for worst, best in ranges.values()):
         for end, name in enumerate(("Worst hash seed", "Best hash seed")):

@@ -178,7 +178,7 @@ def _ranks_section(ranks: Sequence[_Rank], places: Places | None) -> Section:
     ]
     table = Table(("Rank", "Host", "GPU", "State", "Last collective", "Source"), rows)
     sentence = (
-        "A rank that waits is a victim. A silent rank has no line or dump about the hang in the evidence."
+        "A rank that waits is not at fault. A silent rank has no line or dump about the hang in the evidence."
     )
     if not any(one.host for one in ranks):
         sentence += " To get each rank's host and GPU, add the job's log with `NCCL_DEBUG=INFO`."

@@ -27,6 +27,7 @@ class Observed:
     fabric: Fabric
     ports: Ints  # for each port, its row in the modelled fabric, or NONE
     hosts: Ints  # likewise
+    modelled: Fabric
 
     @classmethod
     def of(cls, fabric: Fabric, modelled: Fabric, ports: Ints) -> Self:
@@ -35,7 +36,7 @@ class Observed:
         hosts, own = np.fromiter(named, int), fabric.devices.host[fabric.ports.device]
         known = (ports != NONE) & (own != NONE)
         hosts[own[known]] = modelled.devices.host[modelled.ports.device[ports[known]]]
-        return cls(fabric, ports, hosts)
+        return cls(fabric, ports, hosts, modelled)
 
     @property
     def links(self) -> Ints:
@@ -69,7 +70,20 @@ class Observed:
         if not isinstance(modelled, LimitingLink):
             return modelled
         port, host = _row_of(self.ports, modelled.port), _row_of(self.hosts, modelled.host)
-        return LimitingLink(modelled, port, host, modelled.others_as_full)
+        text: str = modelled
+        if port is not None and modelled.port is not None:
+            for own, theirs in ((port, modelled.port), (port ^ 1, modelled.port ^ 1)):
+                if self.fabric.ports.interface[own]:
+                    text = self._with_interface(text, own, theirs)
+        return LimitingLink(text, port, host, modelled.others_as_full)
+
+    def _with_interface(self, text: str, own: int, theirs: int) -> str:
+        """A design numbers a port that its switch, and so the rest of the page, calls by a name."""
+        numbered, named = self.modelled.port_name(theirs), self.fabric.port_name(own)
+        is_same_switch = (
+            numbered.rpartition(":")[0] == self.fabric.devices.name[self.fabric.ports.device[own]]
+        )
+        return text.replace(f"{numbered} ", f"{named} ", 1) if is_same_switch else text
 
     def prediction(self, modelled: Prediction) -> Prediction:
         return replace(modelled, bottleneck=self.limit(modelled.bottleneck))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from railwright.base import hostlist
 from railwright.base.errors import counted, listed
 from railwright.doctor import wording
 from railwright.doctor.result import Diagnosis, Finding
@@ -15,8 +16,11 @@ from railwright.verify.verify import Verification, tally
 ANCHOR = "punch-list"
 
 _MOST_ROWS = 2000
+_CUT = f"These are the first {_MOST_ROWS:,}. `railwright verify -o` writes every repair."
 _MOST_SPOTS = 4
-_MOST_INSTRUCTIONS = 4
+_MOST_INSTRUCTIONS = 2
+_EACH_CABLE = "Cable by cable"
+_DRAIN = "Drain the host"  # how a rule's fix opens, where the advice has the host's name
 _RULES = {  # that find the same fault as each kind of repair
     "degraded": ("link-degraded",),
     "swap": ("wrong-rail",),
@@ -37,7 +41,7 @@ _IMPACTS = {
 
 @dataclass(eq=False)
 class Task:
-    """One fault: a finding with any repairs that belong to it, or one repair that no finding covers."""
+    """One fault: a finding with any repairs that belong to it, or repairs that no finding covers."""
 
     number: int  # a finding's own; repairs follow the last warning
     finding: Finding | None
@@ -77,23 +81,36 @@ class Task:
         is_drawn = any(spot.is_drawn for spot in self.spots)
         if self.finding and not (places and is_drawn):
             return wording.where_words(self.finding)
-        return places.words(self.spots, most) if places else listed(self.repairs[0].ports, most)
+        if not places:
+            return listed(self.repairs[0].ports, most)
+        if self.finding and len(self.spots) > most:
+            return *places.words(self.spots[:most], most), f", and more: {_extent(self.finding)}"
+        return places.words(self.spots, most)
 
     def action(self, diagnosis: Diagnosis | None) -> str:
         """What to do. A repair's instruction names the ports, so it replaces the rule's general advice."""
-        steps = [one.instruction for one in self.repairs[:_MOST_INSTRUCTIONS]]
-        if (more := len(self.repairs) - len(steps)) > 0:
-            steps.append(f"`railwright verify -o` lists {counted(more, 'more repair')}.")
+        steps = [one.instruction for one in self.repairs]
+        if len(steps) > _MOST_INSTRUCTIONS:
+            steps[1:] = [f'The table "{_EACH_CABLE}" has all {len(steps):,} repairs.']
         instructions = " ".join(steps)
         if not (self.finding and diagnosis):
             return instructions
-        advice = wording.advice_words(diagnosis, self.finding)
+        advice, fix = wording.advice_words(diagnosis, self.finding), instructions or self.finding.fix
         match self.finding.recommended.action:
             case "repair":
                 return instructions or advice
+            case "leave" if self.finding.stops_job:  # it follows from another fault, and that cannot wait
+                return fix
             case "leave":
-                return f"At the next maintenance: {instructions or self.finding.fix}"
-        return f"{advice} {instructions or self.finding.fix}"
+                return f"At the next maintenance: {fix}"
+            case "drain" if self.finding.recommended.hosts and fix.startswith(_DRAIN):
+                return advice.removesuffix(".") + fix.removeprefix(_DRAIN)
+        return f"{advice} {fix}"
+
+
+def _extent(finding: Finding) -> str:
+    hosts = hostlist.brief(list({place.host for place in finding.places if place.host}))
+    return counted(len(finding.places), "place") + (f" in all, on {hosts}" if hosts else " in all")
 
 
 def finding_link(number: int) -> Link:
@@ -121,19 +138,31 @@ def tasks_of(
         assert task.finding
         for key in _finding_keys(places, task.finding, task.spots) if places else ():
             by_key[task.finding.rule, key].append(task)
-    number = len(work)
+    number, uncabled = len(work), dict[int | None, Task]()  # a host's missing cables are one task
     for repair in verification.repairs if verification else ():
         spots = places.of_repair(repair) if places else []
         keys = list(_repair_keys(places, repair, spots)) if places else []
+        host = _uncabled_host(places, repair, spots) if places else None
         same = (task for key in keys for rule in _RULES.get(repair.kind, ()) for task in by_key[rule, key])
         if shared := Counter(same):
             found = shared.most_common(1)[0][0]
+        elif host in uncabled:
+            found = uncabled[host]
         else:
             number += 1
             tasks.append(found := Task(number, None, spots))
+            if host is not None:
+                uncabled[host] = found
         found.repairs.append(repair)
         found.repair_spots += spots
     return tasks
+
+
+def _uncabled_host(places: Places, repair: Repair, spots: Sequence[Spot]) -> int | None:
+    """The host that a missing cable belongs to, if it belongs to one."""
+    if (repair.kind, repair.impact) != ("missing", "no-link"):
+        return None
+    return next((host for host in map(places.host_at, spots) if host is not None), None)
 
 
 def _finding_keys(places: Places, finding: Finding, spots: Sequence[Spot]) -> Iterator[object]:
@@ -165,6 +194,24 @@ def _repair_keys(places: Places, repair: Repair, spots: Sequence[Spot]) -> Itera
     yield "fabric"
 
 
+def cabling_words(verification: Verification) -> str:
+    """How many planned links match. A slow link does, so those are counted too."""
+    slow = sum(repair.kind == "degraded" for repair in verification.repairs)
+    return tally(verification) + (f" {counted(slow, 'link is', 'links are')} slow." if slow else "")
+
+
+def _each_cable(work: Sequence[Task], places: Places | None) -> Iterator[Section]:
+    """The repairs of the tasks that have too many for their row."""
+    every = [(task, one) for task in work if len(task.repairs) > _MOST_INSTRUCTIONS for one in task.repairs]
+    rows: list[list[Cell]] = []
+    for task, repair in every[:_MOST_ROWS]:
+        alone = Task(task.number, None, spots := places.of_repair(repair) if places else [], [repair], spots)
+        rows.append([task.number, repair.instruction, alone.where(places)])
+    if rows:
+        table = Table(("No.", "What to do", "Where"), rows)
+        yield Section(_EACH_CABLE, [_CUT] if len(every) > _MOST_ROWS else [], table=table)
+
+
 def punch_list_section(
     tasks: Sequence[Task],
     places: Places | None,
@@ -179,12 +226,12 @@ def punch_list_section(
         rows.append([task.number, task.action(diagnosis), task.where(places), task.impact, source])
     sentences = [] if work else ["The evidence shows no cable to repair."]
     if len(work) > _MOST_ROWS:
-        sentences.append(f"These are the first {_MOST_ROWS:,}. `railwright verify -o` writes every repair.")
+        sentences.append(_CUT)
     if diagnosis and diagnosis.priced_for and any(task.finding for task in work):
         sentences.append(f"Each impact is of that fault alone, on {diagnosis.priced_for}.")
-    parts = []
+    parts = list(_each_cable(work, places))
     if verification:
-        sentences.append(f"Cabling: {tally(verification)}")
+        sentences.append(f"Cabling: {cabling_words(verification)}")
         if verification.notes:
             is_whole = not verification.unverified
             parts.append(

@@ -41,6 +41,7 @@ from railwright.training.result import Training
 from railwright.training.spec import read_job
 from railwright.training.train import train
 from railwright.verify import comparison, verify
+from railwright.verify.renaming import with_reported_names
 from railwright.verify.verify import Verification
 
 PREDICTIONS = "Predicted bandwidth and load"
@@ -155,6 +156,8 @@ def _read(study: Study) -> list[tuple[list[Log], bool]]:
         runs += [(similar, False) for similar in similar_runs(snapshot)]
         if study.fabric is None and snapshot.cabling:
             study.fabric = snapshot.cabling.fabric
+        elif study.fabric:
+            study.fabric = with_reported_names(study.fabric, snapshot, study.options.hosts)
     return runs
 
 

@@ -19,11 +19,11 @@ from railwright.report.scenarios import tone_of
 from railwright.report.step import step_tile
 from railwright.report.study import PREDICTIONS, Study
 from railwright.snapshot.rates import slow_links
-from railwright.verify.verify import tally
 
 Fields = Iterator[tuple[str, Text]]
 
 _MOST_OTHERS = 3
+_FEW_PLACES = 4
 
 
 def summary_section(study: Study) -> Section:
@@ -39,7 +39,8 @@ def summary_section(study: Study) -> Section:
         fields = [*_fabric_fields(study), *_more_fields(study)]
         return Section("Summary", lead=_fabric_lead(study), tiles=tiles, fields=fields, parts=parts)
     if work:
-        lead, fields = _fault_lead(work), list(_fault_fields(study, work))
+        first = next(filter(_is_urgent, work), work[0])
+        lead, fields = _fault_lead(first, work), list(_fault_fields(study, first, work))
     else:
         assert study.diagnosis
         lead, fields = _verdict(study.diagnosis), list(_verdict_fields(study, study.diagnosis))
@@ -48,10 +49,16 @@ def summary_section(study: Study) -> Section:
     return Section("Summary", lead=lead, fields=[*fields, *_more_fields(study)], parts=parts)
 
 
-def _fault_lead(work: Sequence[Task]) -> str:
-    if finding := work[0].finding:
-        return finding.summary
-    return f"The cabling differs from the plan, and needs {counted(len(work), 'repair')}."
+def _is_urgent(task: Task) -> bool:
+    return task.finding.recommended.action != "leave" if task.finding else task.tone != "info"
+
+
+def _fault_lead(first: Task, work: Sequence[Task]) -> str:
+    if finding := first.finding:
+        places = len(finding.places)
+        return finding.summary + (f" It was found in {places:,} places." if places > _FEW_PLACES else "")
+    repairs = sum(len(task.repairs) for task in work)
+    return f"The cabling differs from the plan, and needs {counted(repairs, 'repair')}."
 
 
 def _impact(study: Study, task: Task) -> Text:
@@ -59,7 +66,7 @@ def _impact(study: Study, task: Task) -> Text:
     if not (finding and study.diagnosis):
         return f"{impact}."
     if finding.slowdown is not None:
-        impact += f", for {study.diagnosis.priced_for}."
+        impact += f", for {study.diagnosis.priced_for}. {finding.price_note or ''}".rstrip()
     elif not (finding.stops_job or study.diagnosis.priced_for):
         impact += ": that needs the design as the fabric, or `--node` and a dump."
     else:
@@ -67,21 +74,18 @@ def _impact(study: Study, task: Task) -> Text:
     return f"{impact} ", finding_link(task.number), " has the evidence."
 
 
-def _fault_fields(study: Study, work: Sequence[Task]) -> Fields:
-    first, *others = work
-    diagnosis = study.diagnosis
+def _fault_fields(study: Study, first: Task, work: Sequence[Task]) -> Fields:
+    diagnosis, others = study.diagnosis, [task for task in work if task is not first]
     yield "Where", first.where(study.places)
     yield "Impact", _impact(study, first)
-    urgent = (one for one in work if not one.finding or one.finding.recommended.action != "leave")
-    now = next(urgent, first)
-    yield (
-        "Do first",
-        now.action(diagnosis) + ("" if now is first else f" (No. {now.number} of the punch list.)"),
-    )
-    if diagnosis and now.finding and set(diagnosis.drain) - set(now.finding.recommended.hosts):
+    which = "" if first is work[0] else f" (No. {first.number} of the punch list.)"
+    yield "Do first", first.action(diagnosis) + which
+    if diagnosis and set(diagnosis.drain) - set(first.finding.recommended.hosts if first.finding else ()):
         yield "Hosts to drain", hostlist.brief(diagnosis.drain)
     for index, task in enumerate(others[:_MOST_OTHERS]):
-        what = task.finding.summary if task.finding else task.action(None)
+        what = task.action(None)
+        if task.finding:
+            what = f"{task.finding.summary} [{wording.where_words(task.finding)}]"
         number = Link(f"No. {task.number}", task.anchor)
         yield "" if index else "Also", (number, f" ({task.impact}): {what}")
     if others:
@@ -129,7 +133,7 @@ def _fabric_fields(study: Study) -> Fields:
 
 def _more_fields(study: Study) -> Fields:
     if study.verification:
-        yield "Cabling", tally(study.verification)
+        yield "Cabling", punch_list.cabling_words(study.verification)
     if study.fabric and (faults := describe(study.options.conditions, study.fabric)):
         yield "What-ifs", " ".join(faults)
     if study.prediction:

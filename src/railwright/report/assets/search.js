@@ -240,9 +240,11 @@ function distinct(places) {
   return [...new Map(places.map((place) => [place.name, place])).values()];
 }
 
-/** An adapter's name stands for its ports. */
+/** An adapter's name stands for its ports. An interface's word may be cut, as in `Et1/1`, or have Junos's unit. */
 function isPortCalled(name, wanted) {
-  return name === wanted || name.replace(/:\d+$/, "") === wanted;
+  if (name === wanted || name.replace(/:\d+$/, "") === wanted || name === wanted.replace(/\.\d+$/, "")) return true;
+  const [whole, cut] = [name, wanted].map((text) => text.match(/^([a-z]{2,}) ?(\d+(?:\/\d+)*)$/));
+  return Boolean(whole && cut) && whole[1].startsWith(cut[1]) && whole[2] === cut[2];
 }
 
 /** What a panel shows of a search with no match or with several. `linkTo` makes the link to a place. */
