@@ -48,7 +48,7 @@ class Story:
     bill: Bill
     prediction: Prediction  # of the cluster as designed
     training: Training  # on the cluster as designed
-    training_before_repair: Training  # on the wiring in the evidence
+    training_before_repair: Training  # with the faults in the evidence, as the report has it
     verification: Verification
     diagnosis: Diagnosis
     diagnosis_after_repair: Diagnosis  # of the cluster with its half-width link repaired, and nothing else
@@ -79,6 +79,8 @@ def run_demo(folder: PathLike) -> Story:
 
     verification = verify_cabling(plan, evidence / "ibnetdiscover.txt")
     diagnosis = diagnose(evidence, fabric=plan, job=job)
+    assert diagnosis.workings.with_harmful
+    faulty = diagnosis.workings.with_harmful.faulty
     write_report(plan, report, job=job, evidence=evidence, diagnosis=diagnosis)
     with writing(Path(folder, _CHECKSUMS)) as file:
         file.write(b"\n".join(_checksum(path) for path in (*contents, report)))
@@ -87,18 +89,14 @@ def run_demo(folder: PathLike) -> Story:
         bill=bill_of_materials(plan),
         prediction=predict(plan, "all_reduce", sizes="8G"),
         training=train(plan, job),
-        training_before_repair=_training_on(evidence, job),
+        training_before_repair=train(faulty.fabric, job, **{**faulty.options, "conditions": faulty.health}),
         verification=verification,
         diagnosis=diagnosis,
         diagnosis_after_repair=diagnose(repaired, fabric=plan, job=job),
-        training_after_repair=_training_on(repaired, job),
+        training_after_repair=train(load_fabric(repaired / "ibnetdiscover.txt", node=_NODE), job),
         report=str(report),
         fabric=plan,
     )
-
-
-def _training_on(bundle: Path, job: Path) -> Training:
-    return train(load_fabric(bundle / "ibnetdiscover.txt", node=_NODE), job)
 
 
 def _refuse_foreign_files(folder: Path, contents: dict[Path, bytes], report: Path) -> None:

@@ -83,6 +83,7 @@ def test_the_demo_finds_the_slow_cable_and_its_commands_run(cli, tmp_path):
 
     text = cli("demo", "-o", tmp_path / "a b").stdout
     assert "r02-02 U17 (gpu071 mlx5_5:1); r02-09 U45 (leaf020:7)" in text
+    assert f">{before:.3f} s<" in (tmp_path / "a b" / "report.html").read_text()
     assert len(text.splitlines()) <= 40
     *checks, sweep = map(shlex.split, re.findall(r"\$ railwright (.*)", text))
     assert [cli(*words).exit_code for words in checks] == [1, 1, 1, 0]
@@ -120,3 +121,13 @@ def test_every_public_name_loads_and_is_documented():
     for name in railwright.__all__:
         assert getattr(railwright, name).__name__ == name
         assert f"`{name}`" in page or f"`{name}(" in page
+
+
+@pytest.mark.parametrize(
+    ("command", "pointer"), [("sweep", "--report"), ("plan", "--report"), ("bom", "railwright report")]
+)
+def test_a_sheet_or_folder_is_not_named_as_a_page(cli, tmp_path, command, pointer):
+    result = cli(command, "any.yaml", "-o", tmp_path / "x.html")
+    assert result.exit_code == 2
+    assert pointer in result.output
+    assert not (tmp_path / "x.html").exists()

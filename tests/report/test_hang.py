@@ -27,6 +27,11 @@ def test_the_timeline_runs_from_the_cause_to_the_timeouts(tmp_path):
     assert timeline[2]["Source"].endswith("job.log:17")
     assert [ranks[0][key] for key in ("Rank", "Host", "GPU", "State")] == ["11", "g2", "3", "at fault"]
     assert [(row["State"], row["Last collective"]) for row in ranks[1:]] == [("waiting", "ALLREDUCE 70")] * 15
+    cause, hang = (
+        row["What to do"] for row in rows_of(section_of(tmp_path / "report.html", "Punch list"))[0]
+    )
+    assert cause.startswith("Drain g2, and reset")
+    assert hang.startswith("Repair its cause")
 
 
 def test_a_fragment_blames_no_rank(tmp_path):

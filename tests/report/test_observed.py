@@ -235,16 +235,27 @@ def test_the_missing_cables_of_one_host_are_one_piece_of_work(page):
     assert "needs 4 repairs" in summary(page)
 
 
-@pytest.mark.parametrize("with_dump", [False, True])
-def test_a_slow_link_that_only_mlxlink_shows_is_on_the_map(evidence, page, with_dump):
-    names = {f"mlx5_{n}": {} for n in (0, 3, 4, 5, 6, 9, 10, 11)}
-    files = {"gpu004/mlxlink.txt": outputs.mlxlink("mlx5_3", width=2)}
+@pytest.mark.parametrize(
+    ("device", "with_dump", "slow"),
+    [("mlx5_3", True, ["gpu004 mlx5_3:1"]), ("mlx5_3", False, []), ("0000:40:00.0", True, [])],
+)
+def test_a_slow_link_that_only_mlxlink_shows_is_on_the_map_or_said_not_to_be(
+    evidence, page, device, with_dump, slow
+):
+    files = {"gpu004/mlxlink.txt": outputs.mlxlink(device, speed="HDR")}
     if with_dump:
         files["dump.txt"] = built_from(PLAN).text()
     write_report(PLAN, page, evidence=evidence(files))
-    odd = {port: rate for port, rate in rates(page).items() if rate != "400 Gb/s" and "gpu" in port}
-    print(summary(page))
-    assert odd == {"gpu004 mlx5_3:1": "200 Gb/s"}
+    assert [port for port, rate in rates(page).items() if rate == "200 Gb/s" and "gpu" in port] == slow
+    assert (f"which of the map's links is at gpu004 {device}" in summary(page)) == (not slow)
+
+
+def test_the_summary_opens_with_the_fault_that_cannot_wait(evidence, page):
+    dump = built_from(PLAN).cross("gpu012 mlx5_3", "gpu012 mlx5_4").cross("gpu001 mlx5_9", "gpu040 mlx5_9")
+    write_report(PLAN, page, evidence=evidence({"dump.txt": dump.text()}))
+    where, do = re.search(r"Where (.*) Impact .* Do first (.*?)(?: Also|$)", summary(page)).groups()
+    assert do.startswith(f"Swap the cables in {where.split()[0]} ")
+    assert do.endswith("(No. 2 of the punch list.)")
 
 
 def test_unnamed_switches_take_the_plans_names(evidence, page):
@@ -281,6 +292,10 @@ def test_lldp_shows_crossed_and_missing_cables(evidence, page):
         row["What to do"].count("Swap") + 2 * row["What to do"].count("Connect") for row in rows
     ) == [1, 2]
     assert len(rates(page)) == 2 * (len(cables) - 1)
+    limit = re.search(r"Bandwidth limit (.*?) \(", summary(page))[1]
+    assert all(
+        end.replace(":", " ", end.startswith(("leaf", "spine"))) in rates(page) for end in limit.split(" -> ")
+    )
 
 
 def test_the_doctors_page_is_the_reports(cli, evidence, page, tmp_path):

@@ -108,14 +108,21 @@ def with_observed_rates(
 ) -> Health:
     """The health, with the links that hosts' and switches' own tools show slower than the wiring has them."""
     links, fabric = health.links.copy(), places.fabric
-    for _, port, effect in (one for ports in diagnosis.workings.ports for one in ports):
-        for link in (row // 2 for row in places.rows(port)):
+    slow = {}
+    for finding, ports in zip(diagnosis.findings, diagnosis.workings.ports, strict=False):
+        for _, port, effect in ports:
             if isinstance(effect, DeadLink):
-                links[link] = 0
-            elif isinstance(effect, SlowLink) and fabric.spec:
-                links[link] = health.links[link] * effect.share
-            elif isinstance(effect, SlowLink) and snapshot and (seen := snapshot.link_at(port)) and seen.rate:
-                links[link] = health.links[link] * min(1, seen.rate.gbps / fabric.links.rate_gbps[link])
+                links[[row // 2 for row in places.rows(port)]] = 0
+            elif isinstance(effect, SlowLink) and finding.rule == "link-degraded":  # pauses change no rate
+                slow[port] = effect.share
+    ends = snapshot.links if snapshot and slow else ()
+    seen_gbps = {end.port: end.rate.gbps for end in ends if end.port in slow and end.rate}
+    for port, share in slow.items():
+        for link in (row // 2 for row in places.rows(port)):
+            if fabric.spec:
+                links[link] = health.links[link] * share
+            elif port in seen_gbps:
+                links[link] = health.links[link] * min(1, seen_gbps[port] / fabric.links.rate_gbps[link])
     return replace(health, links=links)
 
 

@@ -61,7 +61,7 @@ class Places:
         """A port's rows. A design's names for adapters need not be the host's own, so only a slot counts."""
         if self.fabric.spec and port.host and not port.slot:
             return []
-        return [] if port.is_vague else self._locator.rows(port)
+        return self._locator.rows(port) if port.device or not port.is_vague else []
 
     def _of_place(self, place: Place, ports: Sequence[FaultyPort]) -> Iterator[Spot]:
         text = f"{place.host} {place.part}".strip()

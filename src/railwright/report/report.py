@@ -148,6 +148,8 @@ def _what_is_drawn(study: Study, places: Places) -> Iterator[str]:
             "The evidence has no dump of the wiring, so the cables are as designed. A link has its "
             "designed rate unless a finding gives another."
         )
+    if study.guessed:
+        sentences.append(study.guessed)
     if study.load and (label := study.predictions[0][0]):
         sentences.append(f"The load is {label}.")
     if sentences:

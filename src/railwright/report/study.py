@@ -19,6 +19,7 @@ from railwright.collectives.predict import predict
 from railwright.collectives.result import Prediction
 from railwright.design.bill import Bill, bill_of_materials
 from railwright.doctor.diagnose import diagnosis_of
+from railwright.doctor.effects import DeadLink, LossyLink, SlowLink
 from railwright.doctor.facts.case import Case
 from railwright.doctor.impact.timer import Collective
 from railwright.doctor.result import Diagnosis
@@ -126,7 +127,25 @@ class Study:
             )
         if others:
             sentences.append(f"The predictions leave out no. {listed(others, 8)} of the punch list.")
-        return " ".join(sentences)
+        return " ".join(filter(None, (*sentences, self.guessed)))
+
+    @property
+    def guessed(self) -> str:
+        """A sentence on the faulty ports that were timed on a link which may be another of their host's."""
+        workings, places = self.workings, self.places
+        ports = {
+            f"{port.host} {port.label}".strip(): None
+            for index in workings.modelled
+            for _, port, effect in workings.ports[index]
+            if isinstance(effect, SlowLink | DeadLink | LossyLink) and not port.is_non_backend
+            if places and not places.rows(port)
+        }
+        if not ports:
+            return ""
+        return (
+            f"The evidence does not say which of the map's links is at {listed(list(ports), 4)}. The "
+            "predictions take one of the same host, and the map shows no change of its rate."
+        )
 
 
 def complete(study: Study) -> None:
