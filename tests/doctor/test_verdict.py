@@ -263,3 +263,12 @@ def test_a_rings_figure_is_not_fine_where_nccl_can_do_better(diagnose, busbw, me
     diagnosis = diagnose({"run": run}, POD | {"nodes": 2, "host_names": "g[1-2]"})
     assert diagnosis.verdict == verdict
     assert (diagnosis.measurements[0].share < 0.8) == (verdict == "cannot-tell")
+
+
+def test_a_leaf_that_still_serves_a_host_is_not_missing(diagnose):
+    dump = without("n1 mlx5_5", "n2 mlx5_5", "n3 mlx5_5", dump=rail_tree(2, 6, spines=4))
+    diagnosis = diagnose({"a": dump})
+    assert {one.summary for one in found(diagnosis, "port-down")} == {
+        "An adapter is missing from the fabric, so its link is down."
+    }
+    assert diagnosis.drain == ("n1", "n2", "n3")

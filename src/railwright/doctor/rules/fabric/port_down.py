@@ -175,7 +175,8 @@ def _missing_adapters(case: Case, cabling: Cabling) -> Iterator[tuple[PortId, Hi
     old = case.baseline.snapshot.cabling if case.baseline else None
     before = _adapters(old.fabric) if old else {}
     planned = _adapters(case.fabric) if case.fabric else {}
-    neighbours = _neighbours(cabling, now)
+    by_leaves = _hosts_by_leaves(cabling, now)
+    leaves_of = {name: leaves for leaves, names in by_leaves.items() for name in names}
     for name, usual in _usual_adapters(now).items():
         own = now[name]
         expected = tuple(before[name]) if before.get(name, {}).keys() - own.keys() else usual
@@ -193,8 +194,7 @@ def _missing_adapters(case: Case, cabling: Cabling) -> Iterator[tuple[PortId, Hi
             port = PortId(name, label, slot=(slot, len(expected)))
             summary = "An adapter is missing from the fabric, so its link is down."
             hit = _hit("warning", port, summary, evidence, None)
-            unit = neighbours[name]
-            if len(unit) >= _FEWEST_ON_A_LEAF and not any(label in now[other] for other in unit):
+            if _is_leaf_gone(label, leaves_of[name], by_leaves, now):
                 hit = _of_missing_leaf(case, cabling, port, hit)
             yield port, hit
 
@@ -240,8 +240,23 @@ def _host_knows_better(link: LinkEnd, cabling: Cabling) -> bool:
     return any(cabling.is_older_than(one.reading) for one in link.observations)
 
 
-def _neighbours(cabling: Cabling, adapters: dict[str, dict[str, int]]) -> dict[str, list[str]]:
-    """For each host, those with several leaves that are cabled to just the same ones, itself included."""
+def _is_leaf_gone(
+    label: str,
+    leaves: frozenset[int],
+    by_leaves: dict[frozenset[int], list[str]],
+    adapters: dict[str, dict[str, int]],
+) -> bool:
+    """Whether all the hosts that share these leaves lack an adapter. One that has it shows its leaf."""
+    if len(leaves) < 2 or len(by_leaves[leaves]) < _FEWEST_ON_A_LEAF:
+        return False
+    sharing = (name for own, names in by_leaves.items() if leaves <= own for name in names)
+    return not any(label in adapters[name] for name in sharing)
+
+
+def _hosts_by_leaves(
+    cabling: Cabling, adapters: dict[str, dict[str, int]]
+) -> dict[frozenset[int], list[str]]:
+    """The hosts that are cabled to each set of leaves."""
     far, rows = cabling.fabric.ports.device, cabling.locator.ports_of
     leaves = {
         name: frozenset(int(far[row ^ 1]) for device in own.values() for row in rows.get(device, ()))
@@ -250,7 +265,7 @@ def _neighbours(cabling: Cabling, adapters: dict[str, dict[str, int]]) -> dict[s
     alike: dict[frozenset[int], list[str]] = defaultdict(list)
     for name, own in leaves.items():
         alike[own].append(name)
-    return {name: alike[own] if len(own) > 1 else [name] for name, own in leaves.items()}
+    return alike
 
 
 def _adapters(fabric: Fabric) -> dict[str, dict[str, int]]:
