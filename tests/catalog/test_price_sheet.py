@@ -68,3 +68,11 @@ def test_a_workbook_serves_wherever_a_catalogue_does(cli, write, tmp_path):
         assert {item["unit_price"] for item in items if item["part"] == "qm9700"} == {24.5}
         assert 1.125 in {item["unit_price"] for item in items}
         assert '"Remark"' in cli("bom", *arguments).stdout
+
+
+def test_a_part_may_be_priced_by_the_number_that_the_bill_prints(write):
+    sheet = "SKU,Price\nMQM9700-NS2F,21500\nmfp7e10-n005,45\nMQM9790-NS2F,19000\n"
+    prices = load_catalog(write(sheet)).prices
+    assert (prices.of("qm9700"), prices.of("om4-mpo-5m"), prices.of("om4-mpo-7m")) == (21500, 45, None)
+    with pytest.raises(rw.RailwrightError, match="priced twice"):
+        load_catalog(write(f"{sheet}qm9700,1\n"))

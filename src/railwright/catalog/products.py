@@ -48,6 +48,16 @@ def part_number(catalog: Catalog, part: str, cage: str | None = None) -> PartNum
     return None
 
 
+def part_ordered_by(catalog: Catalog, number: str) -> str | None:
+    """The part beside which a bill prints this number. Other variants may have other prices."""
+    key = None if "*" in number else _key(number)  # a glob is of names
+    for product in catalog.products:
+        for length_m, numbers in ((0, product.numbers), *product.numbers_by_length_m.items()):
+            if key in map(_key, numbers[:1]) and not product.differs:
+                return Article(product, length_m).part
+    return None
+
+
 def length_code(length_m: float) -> str:
     """A length as NVIDIA's numbers have it: 010 is 10 m, and 01A is 1.5 m. Other fractions round down."""
     return f"{int(length_m):02}A" if length_m % 1 >= 0.5 else f"{int(length_m):03}"

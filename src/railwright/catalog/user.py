@@ -14,6 +14,7 @@ from railwright.base.sheet_reader.workbook import workbook_tabs
 from railwright.catalog.entries import Entry
 from railwright.catalog.price_sheet import has_price_header, read_price_sheet
 from railwright.catalog.prices import Currency, Price, Prices, amount_in, currency_of
+from railwright.catalog.products import part_ordered_by
 from railwright.catalog.sections import Catalog, Section
 from railwright.fabric.model import Fabric, writable
 
@@ -86,21 +87,21 @@ def apply_overlay(catalog: Catalog, document: Document, data: object, *keys: Key
                 with document.at(*place, figure):
                     getattr(catalog, target)[name]
 
-    prices = _prices(document, given, keys)
+    prices = _prices(catalog, document, given, keys)
     with document.at(*keys, "prices"):
         catalog.prices = catalog.prices.under(prices)
 
 
-def _prices(document: Document, given: Mapping[str, Any], keys: tuple[Key, ...]) -> Prices:
+def _prices(catalog: Catalog, document: Document, given: Mapping[str, Any], keys: tuple[Key, ...]) -> Prices:
     written = document.read(dict[str, Price], given.get("prices") or {}, *keys, "prices")
     stated = given.get("currency") or currency_of(written.values())
     currency: str = document.read(Currency, stated, *keys, "currency")
     by_part: dict[str, float] = {}
     for part, price in written.items():
         with document.at(*keys, "prices", part):
-            if plain_name(part) in by_part:
-                raise RailwrightError(f"{quoted(plain_name(part))} is priced twice.")
-            by_part[plain_name(part)] = amount_in(price, currency)
+            if (name := part_ordered_by(catalog, part) or plain_name(part)) in by_part:
+                raise RailwrightError(f"{quoted(name)} is priced twice.")
+            by_part[name] = amount_in(price, currency)
     return Prices(by_part, currency, str(given.get("price_date") or ""), str(given.get("price_note") or ""))
 
 

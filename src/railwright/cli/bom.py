@@ -85,6 +85,9 @@ def _item_row(item: Item) -> list[str]:
 def _print(bill: Bill) -> None:
     total = bill.total
     cost = f"{total.cost:,.0f} {bill.currency}, or {total.cost_per_gpu:,.0f} per GPU"
+    if total.unpriced_items:
+        unpriced = counted(total.unpriced_items, "unpriced line")
+        cost = f"{cost}, without {unpriced}" if total.cost else "unknown, as no part has a price"
     is_estimate = total.cost_low < total.cost
     print_heading(f"{bill.name}: the networks of {counted(bill.gpus, 'GPU')}")
     fields = [("Cost", cost)]
@@ -97,8 +100,10 @@ def _print(bill: Bill) -> None:
     click.echo()
     rows = []
     for name, t in networks:
-        figures = t.power_per_gpu_w, t.cost, t.cost_per_gpu, t.spares_cost
-        rows.append([name, f"{t.power_w / 1000:,.1f}", *(f"{figure:,.0f}" for figure in figures)])
+        costs = [f"{figure:,.0f}" for figure in (t.cost, t.cost_per_gpu, t.spares_cost)]
+        if t.unpriced_items and not t.cost:
+            costs = ["no price", "", ""]
+        rows.append([name, f"{t.power_w / 1000:,.1f}", f"{t.power_per_gpu_w:,.0f}", *costs])
     print_columns(["network", "kW", "W/GPU", bill.currency, "per GPU", "spares"], rows)
     counts = ("links", "cages", "modules", "fibres", "fixed_cables")
     click.echo()

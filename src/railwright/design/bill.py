@@ -225,8 +225,8 @@ def _notes(items: Iterable[Item], prices: Prices, spare_share: float) -> tuple[s
     if "none" in by_source:
         notes.append(
             warning(
-                f"Left out of the cost, for want of a price in {prices.currency}: "
-                f"{listed(by_source['none'], 6)}."
+                f"Left out of the cost, with no price in {prices.currency}: "
+                f"{listed(list(dict.fromkeys(by_source['none'])), 6)}."
             )
         )
     parts = [part for named in by_source.values() for part in named]
