@@ -348,3 +348,10 @@ def test_a_chosen_host_includes_its_miscabled_links(judge, write):
     plan = write(f.pod(2, 2, 2).text(), "plan.txt")
     result = judge({}, {"rate": 200}, f.moved(f.pod(2, 2, 2), n1_1="l0-0"), fabric=plan, links="n1")
     assert (result.total.passed, result.total.failed) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("rate", "passes"), [("HDR", True), ("2x ndr", True), ("NDR", False), ("4xNDR", False)]
+)
+def test_a_rate_may_be_the_name_of_a_speed(judge, rate, passes):
+    assert judge({}, {"rate": rate}).passed == passes

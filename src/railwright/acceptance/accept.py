@@ -10,7 +10,7 @@ from railwright.acceptance import checks
 from railwright.acceptance.bandwidth import Flows
 from railwright.acceptance.criteria import Criteria, read_criteria
 from railwright.acceptance.links import Site, Subject, dumped_links, planned_links, undumped_links
-from railwright.acceptance.result import WORST_FIRST, Acceptance, Check, LinkVerdict, Total, Verdict
+from railwright.acceptance.result import CABLING, WORST_FIRST, Acceptance, Check, LinkVerdict, Total, Verdict
 from railwright.acceptance.sheet import write_sheet
 from railwright.base.collector import paused_collector
 from railwright.base.errors import RailwrightError, counted, listed, unknown
@@ -70,7 +70,7 @@ def accept(
     judged = [_judged(one, listed_criteria) for one in subjects]
     judged.sort(key=lambda link: WORST_FIRST.index(link.verdict))
     cabled = "up, between the planned ports" if site.case.given else "up"
-    requirements = {"cabling": cabled} | {one.name: one.requirement for one in listed_criteria}
+    requirements = {CABLING: cabled} | {one.name: one.requirement for one in listed_criteria}
     totals = tuple(
         _total(name, requirement, (link.checks[name].verdict for link in judged if name in link.checks))
         for name, requirement in requirements.items()
@@ -158,7 +158,7 @@ def _criteria(site: Site, wanted: Criteria) -> Iterator[_Criterion]:
 
 
 def _judged(link: Subject, criteria: list[_Criterion]) -> LinkVerdict:
-    found = {"cabling": link.cabling}
+    found = {CABLING: link.cabling}
     for name, _, check_of in criteria:
         if check := check_of(link) if link.rows else _NOT_THERE:
             found[name] = check

@@ -11,10 +11,12 @@ from railwright.base.document import CountOrZero, Document, Keys, one_of, parsed
 from railwright.base.errors import RailwrightError, quoted
 from railwright.base.files import PathLike, read_text
 from railwright.base.units import parse_number, parse_rate_gbps, parse_share, parse_time_s
+from railwright.records.speeds import LANE_GBPS
 
 _VERSION = re.compile(r"(at least |>= ?)?(\w[\w.()+-]*)", re.IGNORECASE)
 _NUMBERS = re.compile(r"[0-9]{1,9}(?:[._][0-9]{1,9})*")
 _NUMBER = re.compile(r"[\d.,]+")
+_SPEED = re.compile(rf"(?:(?P<lanes>1|2|4|8|12) ?X ?)?(?P<speed>{'|'.join(LANE_GBPS)})")
 _LOOSEST_BER = 1e-3  # no FEC corrects more, so a larger figure is a slip, such as 1e12 for 1e-12
 
 
@@ -73,7 +75,13 @@ def _bandwidth(value: str | float) -> Bandwidth:
 
 
 def _rate(value: str | float) -> float | str:
-    return "planned" if str(value).strip().lower() in ("plan", "planned") else parse_rate_gbps(value)
+    """A speed's name, such as NDR, stands for four lanes unless it gives their number."""
+    text = str(value).strip().upper()
+    if text in ("PLAN", "PLANNED"):
+        return "planned"
+    if found := _SPEED.fullmatch(text):
+        return int(found["lanes"] or 4) * LANE_GBPS[found["speed"]]
+    return parse_rate_gbps(value)
 
 
 Versions = Annotated[tuple[Version, ...], PlainValidator(_versions, str | list[str])]

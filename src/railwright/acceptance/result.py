@@ -9,6 +9,7 @@ from railwright.snapshot.citation import Evidence
 
 Verdict: TypeAlias = Literal["pass", "fail", "untested"]
 
+CABLING = "cabling"  # the criterion that comes with a plan
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "untested", "pass")
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from railwright.acceptance.result import Acceptance, Check, LinkVerdict
+from railwright.acceptance.result import CABLING, Acceptance, Check, LinkVerdict
 from railwright.base.errors import counted
 from railwright.base.files import PathLike
 from railwright.base.sheets import Cell, Sheet, is_xlsx, write_sheets
@@ -32,7 +32,7 @@ def _remarks(link: LinkVerdict) -> str:
     names = defaultdict(list)
     for verdict in ("fail", "untested"):
         for name, check in link.checks.items():
-            if check.verdict == verdict and check.reason and (check.evidence or name == "cabling"):
+            if check.verdict == verdict and check.reason and (check.evidence or name == CABLING):
                 names[check.reason].append(name)
     return " ".join(f"{', '.join(own)}: {reason}." for reason, own in names.items())
 

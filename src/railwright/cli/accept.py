@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from railwright.acceptance.accept import accept
-from railwright.acceptance.result import Acceptance
+from railwright.acceptance.result import CABLING, Acceptance, Check
 from railwright.acceptance.sheet import tally, untested_reasons
 from railwright.cli import options
 from railwright.cli.output import (
@@ -40,11 +40,15 @@ def command(paths: tuple[str, ...], as_json: bool, **given: Any) -> None:
         raise click.exceptions.Exit(options.PROBLEMS_FOUND)
 
 
+def _failure_words(criterion: str, check: Check) -> str:
+    return check.reason if criterion == CABLING else f"{criterion} {check.measured}; {check.reason}"
+
+
 def _print(result: Acceptance) -> None:
     print_heading(tally(result))
     print_warnings(result.notes)
     failures = [
-        f"{' to '.join(link.ends)}: {name} {check.measured}; {check.reason}."
+        f"{' to '.join(link.ends)}: {_failure_words(name, check)}."
         for link in result.links
         for name, check in link.checks.items()
         if check.verdict == "fail"
