@@ -11,6 +11,7 @@ class NoteCode(StrEnum):
     NODE_TYPE = "node-type"  # what `--node` assumed
     NODE_MISMATCH = "node-mismatch"  # hosts that do not fit the type that `--node` gave them
     NODE_TOPOLOGY = "node-topology"  # what was assumed in reading a host's own topology
+    TOPOLOGY_MISMATCH = "topology-mismatch"  # a host's own topology is unusable, or not what was expected
     TRUNCATED_DUMP = "truncated-dump"
     CONFLICTING_DUMPS = "conflicting-dumps"  # dumps of unknown order cable one port differently
     LLDP = "lldp"  # the wiring is from LLDP, so a link that it lacks may be there
@@ -30,6 +31,7 @@ _WARNINGS = (
     NoteCode.WARNING,
     NoteCode.ESTIMATED_PRICES,
     NoteCode.NODE_MISMATCH,
+    NoteCode.TOPOLOGY_MISMATCH,
     NoteCode.TRUNCATED_DUMP,
     NoteCode.CONFLICTING_DUMPS,
 )

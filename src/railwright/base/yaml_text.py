@@ -15,6 +15,7 @@ from railwright.base.limits import LARGEST_DOCUMENT_CHARACTERS
 from railwright.base.numerals import ONE_GROUP, refuse_split_number, split_number
 
 _LIMIT = f"{LARGEST_DOCUMENT_CHARACTERS >> 20} MiB"
+_ZERO_PADDED = re.compile("0[0-9]+")
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 # A code fence comes with text copied from a chat. Under `%YAML 1.1`, 3:1 would be a number in base 60.
 _IGNORED_LINE = re.compile(r"^(?:(?:```|~~~)\w* *|%YAML .*)$", re.MULTILINE)
@@ -70,6 +71,8 @@ def _check(node: Node, file: str, sizes: dict[int, int | None]) -> int:
     """
     if isinstance(node, ScalarNode):
         if ONE_GROUP.fullmatch(node.value):  # as a float, 24.500 would lose the zeros that make it ambiguous
+            node.tag = "tag:yaml.org,2002:str"
+        if _ZERO_PADDED.fullmatch(node.value):  # it may be a name, such as the ticket 0471
             node.tag = "tag:yaml.org,2002:str"
         return len(node.value) + 1
     place = f"{file}:{node.start_mark.line + 1}"

@@ -1,6 +1,7 @@
 """A diagnosis in the terminal."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import click
@@ -50,7 +51,7 @@ def print_diagnosis(diagnosis: Diagnosis, plan: Fabric | None = None, *, in_full
             continue
         _print_finding(number, finding, advised.shortened(number, finding, fields, is_minor))
         if number <= _WITH_COMMANDS and not is_minor:
-            _print_action(finding.recommended, in_full=False)
+            _print_action(advised.unsaid(finding.recommended), in_full=False)
     if most and len(shown) > most:
         click.echo(f"\n... and {len(shown) - most:,} more. --all prints them.")
     notes = [one for one in diagnosis.findings if one.severity == "info" and not in_full]
@@ -102,6 +103,18 @@ class _Advised:
     def __init__(self) -> None:
         self._fixes: dict[str, int] = {}  # the number of the first finding with each
         self._suspects: set[Suspect] = set()
+        self._commands: set[tuple[str, ...]] = set()
+        self._notes: set[str] = set()
+
+    def unsaid(self, action: Action) -> Action:
+        """An action without the commands or the note that an earlier finding has."""
+        if action.commands in self._commands:
+            action = replace(action, commands=(), undo=())
+        if action.note in self._notes:
+            action = replace(action, note="")
+        self._commands.add(action.commands)
+        self._notes.add(action.note)
+        return action
 
     def shortened(self, number: int, finding: Finding, fields: Fields, is_minor: bool) -> Fields:
         """A finding's fields, cut short. A minor one has no suspects or actions."""

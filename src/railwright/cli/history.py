@@ -16,7 +16,7 @@ from railwright.cli.output import (
 from railwright.cli.server_options import server_of, server_options
 from railwright.history import wording
 from railwright.history.prometheus import prometheus_text
-from railwright.history.result import History, Issue
+from railwright.history.result import History
 from railwright.history.run import read_history
 from railwright.load import load_fabric
 
@@ -71,7 +71,7 @@ def _print_history(history: History, in_full: bool) -> None:
     print_warnings((), *first_few(history.warnings, most))
     groups = wording.grouped(history.issues)
     for heading, issues in groups.items():
-        lines = [_line(issue, history) for issue in issues]
+        lines = wording.issue_lines(issues, history, in_full=in_full)
         print_list(heading, first_few(lines, 3 if heading == wording.NOTES and not in_full else most))
     to_fix = [
         one for own in groups.values() for one in own if one.is_alarm or (in_full and one.state != "resolved")
@@ -86,8 +86,3 @@ def _print_history(history: History, in_full: bool) -> None:
     ]
     print_list("Swapped modules", first_few(swaps, most))
     print_list("Known issues to review", history.stale_known_issues)
-
-
-def _line(issue: Issue, history: History) -> str:
-    course = wording.course_words(issue, history) + (f", {issue.silenced.ticket}" if issue.silenced else "")
-    return f"{issue.severity} {issue.rule} at {issue.subject} ({course}): {issue.summary}"

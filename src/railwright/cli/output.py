@@ -118,7 +118,7 @@ def print_columns(
     """Print a table. The first `text` columns are words, and the rest numbers.
 
     A table that is wider than the terminal loses its `optional` columns, in that order. If it is still too
-    wide, it is printed in parts, each with the last column of words.
+    wide, it is printed in parts, each of which starts with the first column.
     """
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     kept, dropped, limit = list(range(len(header))), [], _width() or inf
@@ -133,14 +133,11 @@ def print_columns(
 
 def _print_in_parts(rows: Sequence[Sequence[str]], text: int) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    key, limit = max(text - 1, 0), _width() or inf
-    parts = [list(range(len(widths)))]
-    if sum(width + 2 for width in widths) > limit:
-        parts = [[key]]
-        for column in (*range(key + 1, len(widths)), *range(key)):
-            if len(parts[-1]) > 1 and sum(widths[i] + 2 for i in (*parts[-1], column)) > limit:
-                parts.append([key])
-            parts[-1].append(column)
+    parts, limit = [[0]], _width() or inf
+    for column in range(1, len(widths)):
+        if len(parts[-1]) > 1 and sum(widths[i] + 2 for i in (*parts[-1], column)) > limit:
+            parts.append([0])
+        parts[-1].append(column)
     for part in parts:
         if part is not parts[0]:
             click.echo()

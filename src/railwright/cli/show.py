@@ -34,6 +34,6 @@ def _print(summary: Summary) -> None:
         click.echo()
         print_fields(others)
     constraints = [f"It cannot be racked and cabled. {summary.obstacle}"] if summary.obstacle else []
-    print_warnings(summary.notes, *constraints)
+    print_warnings((*summary.rules, *summary.notes), *constraints)
     print_routine("How the counts are derived", summary.rules)
     print_routine("Notes", summary.notes)

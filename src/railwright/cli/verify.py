@@ -8,6 +8,7 @@ from railwright.base.errors import counted
 from railwright.base.sheets import write_sheets
 from railwright.cli import options
 from railwright.cli.output import print_heading, print_result, print_routine, print_warnings, print_wrapped
+from railwright.verify.repairs import SHARED_ADVICE
 from railwright.verify.verify import (
     Verification,
     may_be_another_plan,
@@ -64,9 +65,13 @@ def _print(result: Verification) -> None:
     for impact, group in groupby(result.repairs, lambda repair: repair.impact):
         print_heading(f"\n{_HEADINGS[impact]}")
         repairs = list(group)
+        shares_advice = sum(bool(repair.brief) for repair in repairs) > 1
+        if shares_advice:
+            print_wrapped(SHARED_ADVICE[impact], first="  ")
         for repair in repairs[:shown]:
+            text = repair.brief if shares_advice and repair.brief else repair.instruction
             places = "; ".join(filter(None, repair.places[: 1 if impact == "not-found" else None]))
-            print_wrapped(repair.instruction + (f" [{places}]" if places else ""), first="  - ")
+            print_wrapped(text + (f" [{places}]" if places else ""), first="  - ")
         if len(repairs) > shown:
             click.echo(f"  ... and {len(repairs) - shown:,} more. -o writes them all.")
     print_routine("Notes", result.notes)

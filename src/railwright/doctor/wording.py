@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from railwright.base import hostlist
 from railwright.base.errors import counted, listed
+from railwright.base.notes import NoteCode, code_of
 from railwright.base.units import format_size, format_time
 from railwright.doctor.merging import parts_by_host
 from railwright.doctor.result import (
@@ -23,6 +24,7 @@ from railwright.doctor.rule import Origin, all_rules
 
 _MOST_GROUPS = 4
 _MOST_MEASUREMENTS = 3
+_MOST_PLACES = 8
 _MOST_RANGES = 8
 _WIDEST_WHERE = 100  # characters
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
@@ -46,6 +48,8 @@ def answer_lines(diagnosis: Diagnosis) -> dict[str, str]:
     impact = "" if first.slowdown is None else f" Impact: {cost_words(first)}."
     if first.has_no_impact:
         impact = " It costs this job nothing."
+    elif code_of(first.price_note or "") is NoteCode.ROUTING:
+        impact = f" Impact: {cost_words(first)} at worst, as the routing is unknown."
     return {
         "What": first.summary + impact,
         "Where": where_words(first),
@@ -169,12 +173,22 @@ def silence_words(silence: Silence) -> str:
 
 
 def silenced_lines(diagnosis: Diagnosis) -> list[str]:
-    """A line for each warning or error that a known issue covers."""
+    """The warnings and errors that known issues cover. Those that differ only in place share a line."""
+    places: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for one in diagnosis.findings:
+        if one.silenced and one.severity != "info":
+            places[silence_words(one.silenced), one.summary, one.rule].append(brief_subject(one))
     return [
-        f"{silence_words(one.silenced)}: {one.summary} [{one.rule}: {brief_subject(one)}]"
-        for one in diagnosis.findings
-        if one.silenced and one.severity != "info"
+        f"{ticket}: {summary} [{rule}: {places_words(own)}]"
+        for (ticket, summary, rule), own in places.items()
     ]
+
+
+def places_words(places: Sequence[str], *, in_full: bool = False) -> str:
+    """Places, which may hold commas, as one list. Cut unless `in_full`."""
+    if in_full or len(places) <= _MOST_PLACES:
+        return "; ".join(places)
+    return f"{'; '.join(places[:_MOST_PLACES])}; and {len(places) - _MOST_PLACES:,} more"
 
 
 def finding_fields(finding: Finding, *, in_full: bool = False) -> dict[str, Sequence[str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from railwright.base.errors import counted, listed
+from railwright.doctor.wording import places_words
 from railwright.history.result import History, Issue
 
 GROUPS = "New", "Getting worse", "Ongoing", "Silenced", "Resolved", "Notes"
@@ -50,3 +51,14 @@ def fixes(issues: Sequence[Issue], most_places: int) -> list[str]:
     for issue in issues:
         places.setdefault(issue.fix, {})[issue.subject] = None
     return [f"{listed(list(own), most_places)}: {fix}" for fix, own in places.items()]
+
+
+def issue_lines(issues: Sequence[Issue], history: History, *, in_full: bool = False) -> list[str]:
+    """A line for each issue. Those that differ only in place share one."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for one in issues:
+        course = course_words(one, history) + (f", {one.silenced.ticket}" if one.silenced else "")
+        places.setdefault((f"{one.severity} {one.rule}", f"({course}): {one.summary}"), []).append(
+            one.subject
+        )
+    return [f"{kind} at {places_words(own, in_full=in_full)} {rest}" for (kind, rest), own in places.items()]

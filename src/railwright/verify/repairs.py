@@ -19,6 +19,13 @@ from railwright.verify.side import End
 # Worst first.
 IMPACTS = ("not-found", "no-link", "wrong-rail", "wrong-switch", "slow", "unplanned", "harmless")
 _MOST_NAMED = 4
+# By impact, what to do about each of several repairs that have a `brief`.
+SHARED_ADVICE = {
+    "not-found": "Install, power or cable each of these.",
+    "no-link": "Connect each pair, or reseat or replace the cable that is there.",
+    "slow": "Reseat, clean or replace each cable.",
+    "unplanned": "Remove each cable, or add it to the plan.",
+}
 
 
 @dataclass(frozen=True)
@@ -31,12 +38,14 @@ class Repair:
     ports: tuple[str, ...]  # to touch, as DEVICE:PORT
     places: tuple[str, ...]  # their racks, units and labels, where the plan gives them
     links: int  # planned ones that it repairs
+    brief: str = ""  # the instruction, without the advice that like repairs share
 
 
 def _repair(
-    both: Comparison, kind: str, impact: str, text: str, ends: Sequence[End], links: int = 1
+    both: Comparison, kind: str, impact: str, text: str, ends: Sequence[End], links: int = 1, brief: str = ""
 ) -> Repair:
-    return Repair(kind, impact, text, tuple(map(both.port, ends)), tuple(map(both.where, ends)), links)
+    ports, places = tuple(map(both.port, ends)), tuple(map(both.where, ends))
+    return Repair(kind, impact, text, ports, places, links, brief)
 
 
 def _impact(both: Comparison, real: Sequence[Cable], planned: Sequence[Cable]) -> str:
@@ -81,8 +90,9 @@ def move(both: Comparison, found: Move) -> Repair:
 
 def extra(both: Comparison, cable: Cable) -> Repair:
     """The repair for a cable that the plan lacks."""
-    text = f"Remove the cable between {both.port(cable[0])} and {both.port(cable[1])}, or add it to the plan."
-    return _repair(both, "extra", "unplanned", text, cable, 0)
+    near, far = map(both.port, cable)
+    text = f"Remove the cable between {near} and {far}, or add it to the plan."
+    return _repair(both, "extra", "unplanned", text, cable, 0, f"{near} to {far}")
 
 
 def missing(both: Comparison, cables: Sequence[Cable]) -> Iterator[Repair]:
@@ -106,7 +116,8 @@ def missing(both: Comparison, cables: Sequence[Cable]) -> Iterator[Repair]:
         else:
             links = counted(len(group), "link")
             text = f"Install, power or cable {name}: it was not found, and {links} with it."
-            yield _repair(both, "missing", "not-found", text, [cable[0] for cable in group], len(group))
+            ends = [cable[0] for cable in group]
+            yield _repair(both, "missing", "not-found", text, ends, len(group), f"{name}, with {links}")
 
 
 def initializing(both: Comparison, ends: Sequence[End]) -> Repair:
@@ -122,7 +133,7 @@ def initializing(both: Comparison, ends: Sequence[End]) -> Repair:
 def _missing_cable(both: Comparison, cable: Cable) -> Repair:
     near, far = map(both.port, cable)
     text = f"Connect {near} to {far}, or reseat or replace the cable that is there."
-    return _repair(both, "missing", "no-link", text, cable)
+    return _repair(both, "missing", "no-link", text, cable, brief=f"{near} to {far}")
 
 
 def _rate(links: Links, link: int) -> str:
@@ -147,8 +158,7 @@ def degraded(both: Comparison, wanted: dict[End, End]) -> Iterator[Repair]:
         else:
             continue
         cable = end, both.real[end]
-        text = (
-            f"Reseat, clean or replace the cable between {both.port(cable[0])} and {both.port(cable[1])}: "
-            f"it runs at {_rate(actual, link)}, and {should}."
-        )
-        yield _repair(both, "degraded", "slow", text, cable)
+        near, far = map(both.port, cable)
+        rate = f"runs at {_rate(actual, link)}, and {should}."
+        text = f"Reseat, clean or replace the cable between {near} and {far}: it {rate}"
+        yield _repair(both, "degraded", "slow", text, cable, brief=f"{near} to {far} {rate}")

@@ -136,7 +136,7 @@ class OutOfBand:
         builder.rules.append(
             f"Out-of-band: {counted(len(leaves), 'leaf', 'leaves')} for {len(places):,} management ports, "
             f"row by row: every BMC, every other network's switches, and {PDUS_PER_RACK} PDUs a rack."
-            + (f" {counted(spines, 'switch', 'switches')} in pairs join them." if spines else "")
+            + (f" {counted(spines, 'switch', 'switches')} join them, in redundant pairs." if spines else "")
         )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from railwright.base.errors import RailwrightError, counted
-from railwright.base.notes import warning
+from railwright.base.notes import reworded, warning
 from railwright.design.builder import Builder
 from railwright.design.networks import appliances, joins
 from railwright.design.networks.nodes import Nodes, divide, stacked, with_room
@@ -223,9 +223,8 @@ def _explain(
         )
     for rule, count in Counter(rule for one in wired for rule in one.rules).items():
         share = "each of the" if count == len(wired) else f"{count} of the"
-        rules.append(
-            rule if len(wired) == 1 else f"In {share} {len(wired)} fabrics, {rule[0].lower()}{rule[1:]}"
-        )
+        in_fabrics = f"In {share} {len(wired)} fabrics, {rule[0].lower()}{rule[1:]}"
+        rules.append(rule if len(wired) == 1 else reworded(rule, in_fabrics))
     if plan.max_nodes > plan.nodes:
         later = sum(one.switches for one in wired) - int((builder.table(Devices).kind == Kind.SWITCH).sum())
         rules.append(

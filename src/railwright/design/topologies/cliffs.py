@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from railwright.base.errors import counted
+from railwright.base.notes import warning
 from railwright.design.topologies.section import Section
 from railwright.design.topologies.sizing import Size
 
@@ -29,16 +30,20 @@ def cliff_rules(section: Section, size: Size, size_of: Callable[[Section], Size]
         if alone.switches <= limit:
             room = f" {counted(fits, 'node')} would leave room for them." if fits else ""
             return [
-                f"Just past a cliff: the ports for {others} tip it from {alone.switches:,} switches to "
-                f"{size.switches:,}, with {_step(alone, size)}.{room}"
+                warning(
+                    f"Just past a cliff: the ports for {others} tip it from {alone.switches:,} switches to "
+                    f"{size.switches:,}, with {_step(alone, size)}.{room}"
+                )
             ]
     if not fits:
         return []
     smaller = below(fits)
     switches = counted(smaller.switches, "switch", "switches")
     return [
-        f"Just past a cliff: up to {counted(fits, 'node')} take {switches}, "
-        f"and {nodes - fits:,} more tip it to {size.switches:,}, with {_step(smaller, size)}."
+        warning(
+            f"Just past a cliff: up to {counted(fits, 'node')} take {switches}, "
+            f"and {nodes - fits:,} more tip it to {size.switches:,}, with {_step(smaller, size)}."
+        )
     ]
 
 

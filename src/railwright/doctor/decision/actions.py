@@ -243,7 +243,10 @@ class _Decider:
             slowdown = max(1.0, moved.time().time_s / timer.time().time_s)
         except RailwrightError as error:
             return None, f"Its impact cannot be predicted: {error}"
-        return slowdown, f"The slowdown is with {hostlist.brief(list(spares.values()))} in the job, if free."
+        return (
+            slowdown,
+            f"The prediction puts the job on {hostlist.brief(list(spares.values()))} instead, if free.",
+        )
 
     def _repair(self, fault: Fault) -> Action:
         slowdown = None if fault.finding.slowdown is None else 1.0

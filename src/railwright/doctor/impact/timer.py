@@ -119,7 +119,8 @@ class Timer:
         if worse < NOTICEABLE * min(slowdowns.values()):
             return worse, None
         both = ", and ".join(f"{figure:.2f} with {routing} routing" for routing, figure in slowdowns.items())
-        return worse, f"The slowdown is {both}. The worse counts until opensm.conf or --routing says which."
+        note = f"The slowdown is {both}. The worse counts until opensm.conf or --routing says which."
+        return worse, Note(note, NoteCode.ROUTING)
 
     def at_worst(self, effects: Sequence[Effect]) -> "Timer":
         """This timer, with the routing under which the effects cost most, if the routing is unknown."""

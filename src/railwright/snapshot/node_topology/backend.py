@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from railwright.base.errors import counted, listed
 from railwright.base.hostlist import natural_key
+from railwright.base.notes import warning
 from railwright.catalog.entries import Node
 from railwright.records.topology import PCIE_DISTANCES
 from railwright.snapshot.backend import Nic, choose_backend
@@ -21,10 +22,10 @@ def backend_nics(
         return _assumed(layout, cabled, base, notes)
     if cabled and (chosen := [nic for nic in layout.nics if nic.label and nic.label in cabled]):
         if absent := sorted(set(cabled) - {nic.label for nic in chosen}, key=natural_key):
-            notes.append(f"Left out, as {layout.tool} does not show them: {listed(absent)}.")
+            notes.append(warning(f"Left out, as {layout.tool} does not show them: {listed(absent)}."))
     else:
         if cabled and any(nic.label for nic in layout.nics):
-            notes.append(f"No cabled adapter has the name of a NIC in {layout.tool}.")
+            notes.append(warning(f"No cabled adapter has the name of a NIC in {layout.tool}."))
         cards = _cards(layout.nics)
         backend = choose_backend([_nic(layout, i, card) for i, card in enumerate(cards)], len(layout.gpus))
         chosen = [cards[int(name)] for name in backend.devices]
@@ -63,7 +64,7 @@ def _assumed(
 ) -> list[Device]:
     labels = sorted(set(cabled or ()), key=natural_key) or [""] * (base.nics if base else 0)
     if not labels:
-        notes.append(f"{layout.tool} shows no NIC, so the host is taken to have none.")
+        notes.append(warning(f"{layout.tool} shows no NIC, so the host is taken to have none."))
         return []
     notes.append(f"{layout.tool} shows no NIC; {len(labels)} are taken to be spread evenly beside the GPUs.")
     beside = (layout.gpus[i * len(layout.gpus) // len(labels)] for i in range(len(labels)))

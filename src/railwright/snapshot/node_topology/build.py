@@ -6,6 +6,7 @@ from typing import Any
 
 from railwright.base.errors import RailwrightError, quoted
 from railwright.base.limits import MOST_NODE_GPUS, MOST_NODE_NICS
+from railwright.base.notes import warning
 from railwright.catalog.entries import Node
 from railwright.catalog.node_topology import build_node_topology
 from railwright.catalog.sections import Catalog
@@ -110,17 +111,17 @@ def _notes_on(
     gpu, gpus = catalog.gpus[usual.gpu], len(layout.gpus)
     notes = [f"Read from {layout.tool}, with each link at its best speed and not its present one."]
     if base and usual is not base:
-        notes.append(f"The GPUs are {gpu.name}, so this is not a {base.name}.")
+        notes.append(warning(f"The GPUs are {gpu.name}, so this is not a {base.name}."))
     elif hardware.gpu != usual.gpu:
-        seen = f", though they are called {quoted(hardware.gpu_seen_as)}" if hardware.gpu_seen_as else ""
-        notes.append(f"The GPUs are taken to be {gpu.name}, as in a {usual.name}{seen}.")
+        taken, seen = f"The GPUs are taken to be {gpu.name}, as in a {usual.name}", hardware.gpu_seen_as
+        notes.append(warning(f"{taken}, though they are called {quoted(seen)}.") if seen else f"{taken}.")
     if gpus != usual.gpus:
-        notes.append(f"A {usual.name} has {usual.gpus} GPUs, and {layout.tool} shows {gpus}.")
+        notes.append(warning(f"A {usual.name} has {usual.gpus} GPUs, and {layout.tool} shows {gpus}."))
     if hardware.gpus and hardware.gpus != gpus:
-        notes.append(f"The driver counts {hardware.gpus} GPUs, and {layout.tool} shows {gpus}.")
+        notes.append(warning(f"The driver counts {hardware.gpus} GPUs, and {layout.tool} shows {gpus}."))
     if hardware.memory_mib and hardware.memory_mib / 1024 < 0.8 * gpu.memory_gb:
         memory = f"{hardware.memory_mib / 1024:.0f} GiB"
-        notes.append(f"The GPUs have {memory}, but the figures are those of the {gpu.title}.")
+        notes.append(warning(f"The GPUs have {memory}, but the figures are those of the {gpu.title}."))
     if not hardware.cpu:
         notes.append(f"The CPUs are taken to be {usual.cpu}, as in a {usual.name}.")
     return notes

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import combinations
 
+from railwright.base.notes import warning
 from railwright.catalog.entries import Node
 from railwright.catalog.node_topology import SLOT_LANES, build_node_topology, node_link
 from railwright.catalog.sections import Catalog
@@ -85,7 +86,8 @@ def nvlink_links(
         notes.append(f"Every GPU is taken to have {lanes} NVLinks to the switches, as the best has.")
         return [node_link(catalog, f"gpu{g}", "nvswitch", "nvlink", gpu.nvlink, lanes) for g in range(gpus)]
     if not pairs:
-        notes.append(f"{layout.tool} shows no NVLink, so the GPUs are joined by PCIe alone.")
+        note = f"{layout.tool} shows no NVLink, so the GPUs are joined by PCIe alone."
+        notes.append(warning(note) if gpus > 1 else note)
         return []
     return [
         node_link(catalog, f"gpu{a}", f"gpu{b}", "nvlink", gpu.nvlink, n)

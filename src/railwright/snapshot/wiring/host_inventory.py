@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from railwright.base import hostlist
 from railwright.base.errors import RailwrightError, counted
-from railwright.base.notes import Note, NoteCode, warning
+from railwright.base.notes import Note, NoteCode, is_warning, warning
 from railwright.catalog.entries import Node
 from railwright.catalog.node_topology import build_node_topology
 from railwright.catalog.sections import Catalog
@@ -107,7 +107,7 @@ def with_host_inventories(
             topology = node_topology_of(own.readings, catalog, base, backend or None)
         except RailwrightError as error:
             if _shows_hardware(own):
-                notes[str(error)].append(subject)
+                notes[warning(str(error))].append(subject)
             continue
         for note in topology.notes:
             notes[note].append(subject)
@@ -140,12 +140,17 @@ def with_host_inventories(
         nics = backends[host]
         for label, device in adapters[host].items():
             slot[device] = nics.index(rdma_name(label)) if rdma_name(label) in nics else NONE
-    added = [
-        Note(f"Inside {hostlist.brief(subjects)}: {note}", NoteCode.NODE_TOPOLOGY)
-        for note, subjects in notes.items()
-    ]
-    fabric = replace(fabric, parts={**fabric.parts, **parts}, notes=(*fabric.notes, *added))
+    fabric = replace(fabric, parts={**fabric.parts, **parts}, notes=(*fabric.notes, *_by_hosts(notes)))
     return with_node_topologies(fabric, node_topologies, slot)
+
+
+def _by_hosts(notes: Mapping[str, list[str]]) -> list[Note]:
+    """For each set of hosts, one note with its warnings and one with its routine assumptions."""
+    joined: dict[tuple[str, NoteCode], list[str]] = defaultdict(list)
+    for note, subjects in notes.items():
+        code = NoteCode.TOPOLOGY_MISMATCH if is_warning(note) else NoteCode.NODE_TOPOLOGY
+        joined[hostlist.brief(subjects), code].append(note)
+    return [Note(f"Inside {hosts}: {' '.join(own)}", code) for (hosts, code), own in joined.items()]
 
 
 def _topologies_of_type(nic_counts: dict[int, int], node: Node, catalog: Catalog) -> dict[int, NodeTopology]:

@@ -62,7 +62,7 @@ def fabric_of(
     fabric = with_host_inventories(fabric, hosts, aliases, catalog, node)
     if not len(fabric.devices) and not fabric.node_topologies:
         formats = listed(list(dict.fromkeys(reading.format for reading in readings.found)))
-        why = "".join(f" {note}" for note in with_code(fabric.notes, NoteCode.NODE_TOPOLOGY))
+        why = "".join(f" {note}" for note in with_code(fabric.notes, NoteCode.TOPOLOGY_MISMATCH))
         if unread_tables:
             raise RailwrightError(unread_tables[0])
         if readings.of(Neighbours):
