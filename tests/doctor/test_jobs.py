@@ -129,3 +129,9 @@ def test_jobs_among_the_evidence_are_printed_and_a_cut_list_is_reported(tmp_path
     words = " ".join(result.output.split())
     assert "Jobs 1 (run1, user1, 2 hosts): " in words
     assert "squeue.txt:7: Job 6 is left out" in words.partition("Not read")[2]
+
+
+def test_a_line_in_the_list_of_jobs_that_is_not_understood_is_a_warning(write):
+    jobs = write(f"{squeue(JOBS)}\nslurm_load_jobs error: Socket timed out\n", "squeue.txt")
+    output = CliRunner().invoke(main, ["doctor", str(write(tree().text())), "--jobs", str(jobs)]).output
+    assert "1 line is not understood" in output.partition("Warnings")[2].partition("Assumptions")[0]

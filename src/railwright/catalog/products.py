@@ -50,7 +50,9 @@ def part_number(catalog: Catalog, part: str, cage: str | None = None) -> PartNum
 
 def part_ordered_by(catalog: Catalog, number: str) -> str | None:
     """The part beside which a bill prints this number. Other variants may have other prices."""
-    key = None if "*" in number else _key(number)  # a glob is of names
+    if "*" in number:  # a glob is of names
+        return None
+    key = _key(number)
     for product in catalog.products:
         for length_m, numbers in ((0, product.numbers), *product.numbers_by_length_m.items()):
             if key in map(_key, numbers[:1]) and not product.differs:

@@ -135,7 +135,8 @@ def _assumptions(case: Case, jobs: Sequence[_Job], unplaced: Sequence[str]) -> I
     running = f"The scheduler lists {counted(len(jobs), 'running job')}."
     if skipped := case.schedule.skipped:
         first = f"{skipped[0].file}:{skipped[0].line}"
-        running += f" {counted(len(skipped), 'line is', 'lines are')} not understood, the first at {first}."
+        lines = counted(len(skipped), "line is", "lines are")
+        yield warning(f"In the list of jobs, {lines} not understood, the first at {first}.")
     if not jobs:
         yield running
         return

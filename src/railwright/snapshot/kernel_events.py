@@ -33,7 +33,9 @@ class Burst:
         """Its first line, and its last."""
         cited = [Evidence(self.log.file, self.first.line, self.first.text.rstrip("."))]
         if self.last is not self.first:
-            cited.append(Evidence(self.log.file, self.last.line, f"the last of {len(self.events):,} alike"))
+            cited.append(
+                Evidence(self.log.file, self.last.line, f"the last of {len(self.events):,} such lines")
+            )
         return cited
 
     @property
