@@ -176,17 +176,18 @@ def test_nothing_runs_without_what_it_needs(run, tmp_path):
 
 def test_a_retest_runs_and_its_results_are_accepted(run, tmp_path):
     dump, tools = f.clos(2, 3, 2), tmp_path / "tools"
+    wiring = dump.text().replace("HDR", "NDR")  # the stand-in for perftest reaches 390 Gb/s
     answers = {
-        "ibnetdiscover": dump.text(),
-        "ibstat": o.ibstat(1, rate=200),
+        "ibnetdiscover": wiring,
+        "ibstat": o.ibstat(1, rate=400),
         "perfquery": o.perfquery(1, 1),
-        "mlxlink": o.mlxlink(speed="HDR").partition("\n")[2],
+        "mlxlink": o.mlxlink(speed="NDR").partition("\n")[2],
     }
     o.saved({name: f"#!/bin/sh\ncat <<'END'\n{text}END\n" for name, text in answers.items()}, tools)
     for tool in tools.iterdir():
         tool.chmod(0o755)
-    (tmp_path / "dump.txt").write_text(dump.text())
-    fabric = rw.load_fabric(tmp_path / "dump.txt", node="dgx-a100", node_hosts="n[0-5]")
+    (tmp_path / "dump.txt").write_text(wiring)
+    fabric = rw.load_fabric(tmp_path / "dump.txt", node="dgx-h100", node_hosts="n[0-5]")
     plan_benchmarks(fabric, links="l0:1", launcher="ssh", output=tmp_path / "out")
     done = run("1-retest.sh", PATH=f"{FAKES}:{tools}:/usr/bin:/bin")
     assert (done.returncode, done.stderr) == (0, ""), done.stdout

@@ -168,13 +168,9 @@ def test_all_the_tools_in_one_file_however_it_is_saved(views):
         views[view]
         for view in ("ibnetdiscover", "ibnetdiscover -p", "iblinkinfo", "dump_fts", "opensm-subnet.lst")
     )
-    assert [r.format for r in readings(text).found] == [
-        "ibnetdiscover",
-        "ibnetdiscover-p",
-        "iblinkinfo",
-        "opensm",
-        "ibroute",
-    ]
+    in_file_order = sorted(readings(text).found, key=lambda reading: reading.first_line)
+    expected = ["ibnetdiscover", "ibnetdiscover-p", "iblinkinfo", "ibroute", "opensm"]
+    assert [reading.format for reading in in_file_order] == expected
     assert not readings(text).skipped
     for view in views.values():
         assert_resaving_changes_nothing(view)

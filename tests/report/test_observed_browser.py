@@ -44,7 +44,8 @@ def test_the_map_has_the_rates_and_far_ends_of_the_dump(visit, folder):
       const search = root.querySelector("input");
       search.value = name;
       search.dispatchEvent(new Event("input"));
-      return [...root.querySelectorAll("aside tbody tr")].map((row) => [...row.cells].map((cell) => cell.textContent));
+      const rows = [...root.querySelectorAll("aside tbody tr")];
+      return rows.map((row) => [...row.cells].map((cell) => cell.textContent));
     })"""
     tables = page.locator("#map").evaluate(script, list(expected))
     assert sum(map(len, expected.values())) == 511 + 2 * 512

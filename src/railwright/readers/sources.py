@@ -248,7 +248,7 @@ def _streams(source: Source, tagged: bool) -> list[Source]:
         if labelled and (found := LABEL.match(line)):
             key, line = found[1], line[found.end() :]
             host = source.host if key.isdigit() else key
-        if tag.startswith("[rank"):  # PyTorch tags each of its own lines, and no others
+        if line and tag.startswith("[rank"):  # PyTorch tags each of its own lines, and no others
             tag = ""
         while tagged and (found := TAG.match(line)):
             tag, line = found[1].replace("stderr", "stdout"), line[found.end() :]
