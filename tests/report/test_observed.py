@@ -304,3 +304,36 @@ def test_the_doctors_page_is_the_reports(cli, evidence, page, tmp_path):
     assert cli("doctor", folder, "--fabric", fabric, "--report", page).exit_code == 1
     write_report(PLAN, other := tmp_path / "other.html", evidence=folder)
     assert text_of(page) == text_of(other)
+
+
+def test_a_known_fault_is_named_in_the_summary(cli, evidence, page, tmp_path):
+    rw.save_fabric(PLAN, design := tmp_path / "pod.fabric")
+    (known := tmp_path / "known.yaml").write_text(
+        "issues: [{where: gpu035, ticket: OPS-1, expires: 2999-01-01}]"
+    )
+    cli(
+        "doctor",
+        evidence({"dump.txt": slow_dump().text()}),
+        "--fabric",
+        design,
+        "--known",
+        known,
+        "--report",
+        page,
+    )
+    assert summary(page).startswith("Summary No new fault was found.")
+    assert re.search(rf"Known No. 1 ?\(\d+% more time; known issue OPS-1 .*{SLOW}", summary(page))
+
+
+def test_the_dump_of_another_cluster_is_doubted_and_lends_no_names(evidence, page):
+    other = built_from(pod(64, topology="fat-tree")).text().replace("gpu0", "dgx-")
+    folder = evidence({"dump.txt": other})
+    write_report(PLAN, page, evidence=folder)
+    assert "Check first Many planned links do not match." in summary(page)
+    assert not any("matched by cabling" in one for one in rw.diagnose(folder, fabric=PLAN).assumptions)
+
+
+def test_a_missing_cable_is_no_guess(evidence, page):
+    dump = built_from(PLAN).cut("gpu040 mlx5_0", far_end("gpu040 mlx5_0"))
+    write_report(PLAN, page, evidence=evidence({"dump.txt": dump.text()}))
+    assert "does not say which" not in text_of(page)

@@ -72,6 +72,10 @@ class Task:
     def where(self, places: Places | None, most: int = _MOST_SPOTS) -> Text:
         """Its places, linked to the map and the floor where they have them."""
         impacts = {one.impact for one in self.repairs}  # only the plan knows where missing things belong
+        if places and impacts == {"no-link"} and len(self.repair_spots) > most and len(self.repairs) > 1:
+            return *places.words(
+                self.repair_spots[:most], most
+            ), f", and more: {len(self.repairs):,} cables in all"
         if places and impacts == {"no-link"}:
             return places.words(self.repair_spots, most)
         if places and impacts == {"not-found"}:

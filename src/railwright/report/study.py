@@ -138,7 +138,7 @@ class Study:
             for index in workings.modelled
             for _, port, effect in workings.ports[index]
             if isinstance(effect, SlowLink | DeadLink | LossyLink) and not port.is_non_backend
-            if places and not places.rows(port)
+            if places and not places.rows(port) and (port.is_vague or places.real.spec)
         }
         if not ports:
             return ""

@@ -24,6 +24,7 @@ Fields = Iterator[tuple[str, Text]]
 
 _MOST_OTHERS = 3
 _FEW_PLACES = 4
+_LEAST_MATCHED = 2 / 3  # of the links that could be checked
 
 
 def summary_section(study: Study) -> Section:
@@ -44,9 +45,20 @@ def summary_section(study: Study) -> Section:
     else:
         assert study.diagnosis
         lead, fields = _verdict(study.diagnosis), list(_verdict_fields(study, study.diagnosis))
+    known = [task for task in study.tasks if task.is_work and task.finding and task.finding.silenced]
+    fields += _listed("Known", known)
     if tiles := list(_predicted_tiles(study)):
         parts.insert(0, Section("Predicted performance", tiles=tiles))
-    return Section("Summary", lead=lead, fields=[*fields, *_more_fields(study)], parts=parts)
+    return Section(
+        "Summary", lead=lead, fields=[*_mismatch(study), *fields, *_more_fields(study)], parts=parts
+    )
+
+
+def _mismatch(study: Study) -> Fields:
+    if (found := study.verification) and found.matched < _LEAST_MATCHED * (
+        found.planned - len(found.unverified)
+    ):
+        yield "Check first", "Many planned links do not match. Is the dump of the cluster in the plan?"
 
 
 def _is_urgent(task: Task) -> bool:
@@ -67,6 +79,8 @@ def _impact(study: Study, task: Task) -> Text:
         return f"{impact}."
     if finding.slowdown is not None:
         impact += f", for {study.diagnosis.priced_for}. {finding.price_note or ''}".rstrip()
+    elif finding.price_note and not finding.stops_job:
+        impact = finding.price_note
     elif not (finding.stops_job or study.diagnosis.priced_for):
         impact += ": that needs the design as the fabric, or `--node` and a dump."
     else:
@@ -82,14 +96,10 @@ def _fault_fields(study: Study, first: Task, work: Sequence[Task]) -> Fields:
     yield "Do first", first.action(diagnosis) + which
     if diagnosis and set(diagnosis.drain) - set(first.finding.recommended.hosts if first.finding else ()):
         yield "Hosts to drain", hostlist.brief(diagnosis.drain)
-    for index, task in enumerate(others[:_MOST_OTHERS]):
-        what = task.action(None)
-        if task.finding:
-            what = f"{task.finding.summary} [{wording.where_words(task.finding)}]"
-        number = Link(f"No. {task.number}", task.anchor)
-        yield "" if index else "Also", (number, f" ({task.impact}): {what}")
+    yield from _listed("Also", others)
     if others:
-        yield "", (Link("The punch list", punch_list.ANCHOR), f" has all {len(work):,}, in order.")
+        every = sum(task.is_work for task in study.tasks)
+        yield "", (Link("The punch list", punch_list.ANCHOR), f" has all {every:,}, in order.")
     if diagnosis and (diagnosis.verdict != "faults" or diagnosis.next_test):
         yield (
             "Diagnosis",
@@ -98,14 +108,22 @@ def _fault_fields(study: Study, first: Task, work: Sequence[Task]) -> Fields:
         yield "Next test", diagnosis.next_test or ""
 
 
+def _listed(label: str, tasks: Sequence[Task]) -> Fields:
+    for index, task in enumerate(tasks[:_MOST_OTHERS]):
+        what = task.action(None)
+        if task.finding:
+            what = f"{task.finding.summary} [{wording.where_words(task.finding)}]"
+        yield "" if index else label, (Link(f"No. {task.number}", task.anchor), f" ({task.impact}): {what}")
+
+
 def _verdict(diagnosis: Diagnosis) -> str:
-    if diagnosis.verdict == "fine":
+    if diagnosis.verdict == "fine" or wording.silenced_lines(diagnosis):
         return diagnosis.conclusion
     return "Cannot tell whether the network is fine."
 
 
 def _verdict_fields(study: Study, diagnosis: Diagnosis) -> Fields:
-    yield "Why", "" if diagnosis.verdict == "fine" else diagnosis.conclusion
+    yield "Why", "" if _verdict(diagnosis) == diagnosis.conclusion else diagnosis.conclusion
     yield "Next test", diagnosis.next_test or ""
     yield "Checked", wording.coverage_words(diagnosis)
 

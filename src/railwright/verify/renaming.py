@@ -16,6 +16,8 @@ from railwright.snapshot.model import Snapshot
 from railwright.verify.comparison import Comparison
 from railwright.verify.verify import compared
 
+_LEAST_AS_PLANNED = 0.9  # of the cables in planned ports. With fewer, the dump may be of another cluster
+
 
 def with_reported_names(design: Fabric, snapshot: Snapshot, hosts: str | Iterable[str] | None) -> Fabric:
     """The design with the dump's host names, if the two share none and the cabling matches their hosts.
@@ -31,10 +33,13 @@ def with_reported_names(design: Fabric, snapshot: Snapshot, hosts: str | Iterabl
         if hosts is not None and len(design.names.hosts.select(hosts)):
             return design
     try:
-        reported = _reported(compared(design, cabling.fabric, snapshot, Aliases(), None))
+        both = compared(design, cabling.fabric, snapshot, Aliases(), None)
     except RailwrightError:
         return design
-    return _renamed(design, reported) if reported else design
+    as_planned = [both.planned[end] == far for end, far in both.real.items() if end in both.planned]
+    if sum(as_planned) < _LEAST_AS_PLANNED * len(as_planned):
+        return design
+    return _renamed(design, reported) if (reported := _reported(both)) else design
 
 
 def _reported(both: Comparison) -> dict[int, str]:
