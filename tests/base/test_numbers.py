@@ -156,7 +156,7 @@ def test_options_read_numbers_as_keys_do(cli, write):
     ("text", "value"),
     [
         ("%YAML 1.1\n---\na: 3:1", {"a": "3:1"}),
-        ("%YAML 1.3\n---\na: 010", {"a": 10}),
+        ("%YAML 1.3\n---\na: 010", {"a": "010"}),  # not octal, and it may be a name
         ("a: “3:1”  # thin", {"a": "3:1"}),
         ("{“a”: \u2018Bob\u2019s\u2019, “b”: [“c”]}", {"a": "Bob\u2019s", "b": ["c"]}),
         ('a: "the “big”, “red” pod"', {"a": "the “big”, “red” pod"}),
@@ -194,3 +194,7 @@ def nested_aliases():
 def test_yaml_that_cannot_be_trusted_is_refused(text, message):
     with pytest.raises(RailwrightError, match=rf"f\.yaml{message}"):
         load_yaml(Text("f.yaml", text))
+
+
+def test_a_count_with_a_leading_zero_is_decimal():
+    assert parse_whole(load_yaml(Text("f.yaml", "010"))) == 10
