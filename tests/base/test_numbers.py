@@ -197,4 +197,4 @@ def test_yaml_that_cannot_be_trusted_is_refused(text, message):
 
 
 def test_a_count_with_a_leading_zero_is_decimal():
-    assert parse_whole(load_yaml(Text("f.yaml", "010"))) == 10
+    assert units.parse_whole(load_yaml(Text("f.yaml", "010"))) == 10
