@@ -54,6 +54,10 @@ def fair_shares(graph: SwitchGraph, tier: Ints, pairs: Ints) -> Floats:
     if not pairs.any():
         return np.zeros(len(pairs))
     near, far = graph.near, graph.peer
+    # In a tree, one destination's worth is never too much: splitting it would only make permutations collide.
+    one_destination = np.bincount(graph.component, graph.adapters)[graph.component[near]]
+    if tier.any() and (pairs <= one_destination).all():
+        return one_destination
     rising = tier[far] >= tier[near]
     lower = np.where(rising, near, far)
     bundle = 2 * lower + rising  # a switch's cables up, or down to it
@@ -64,8 +68,6 @@ def fair_shares(graph: SwitchGraph, tier: Ints, pairs: Ints) -> Floats:
         limit[alike] = max(pairs[alike].mean(), np.quantile(mean[alike], 0.75) * tier.any())
     if not tier.any():
         return limit * _MARGIN
-    # One destination's worth is never too much: splitting that would only make permutations collide.
-    one_destination = np.bincount(graph.component, graph.adapters)[graph.component[near]]
     return np.asarray(np.maximum(np.maximum(limit, mean * (tier[lower] == 1)) * _MARGIN, one_destination))
 
 

@@ -19,6 +19,7 @@ from railwright.routing.endpoints import Endpoints, SwitchEndpoints, Wiring
 from railwright.routing.nexthops import HopArrays, Scheme
 
 _NO_EDGE = np.uint32(2**32 - 1)
+_FEW_SWITCHES = 64  # are routed in less time than a thread takes to start
 
 
 def route_further_lids(
@@ -65,13 +66,14 @@ def fill_tables(
     hostless = np.flatnonzero(addressed & (graph.adapters == 0)).tolist()
     others = iter(hostless)
     with ThreadPoolExecutor(1) as helper:
-        helped = helper.submit(fill_all, others)
+        helped = helper.submit(fill_all, others) if len(hostless) > _FEW_SWITCHES else None
         try:
             fill_all(tracked(np.flatnonzero(addressed & (graph.adapters > 0)).tolist(), "Routing"))
             fill_all(others)
         finally:
             hostless.clear()  # so that the helper stops after Ctrl-C
-        helped.result()
+        if helped:
+            helped.result()
     return tables, pairs
 
 
