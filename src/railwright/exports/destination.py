@@ -2,7 +2,6 @@
 
 import zipfile
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -11,8 +10,6 @@ from railwright.base.files import PathLike
 from railwright.base.outputs import reserve, write_folder, writing
 from railwright.base.sheets import is_xlsx, write_csv, write_sheets
 from railwright.exports.request import Files, Lines, Output, Rows
-
-_LINES_AT_ONCE = 4096
 
 
 def write_stream(output: Output, stream: BinaryIO, format: str) -> None:
@@ -46,9 +43,7 @@ def _write(output: Lines | Rows, file: BinaryIO) -> None:
     if isinstance(output, Rows):
         write_csv(file, output.sheet)
         return
-    lines = iter(output)
-    while batch := list(islice(lines, _LINES_AT_ONCE)):
-        file.write(("\n".join(batch) + "\n").encode(errors="replace"))
+    file.writelines(f"{line}\n".encode(errors="replace") for line in output)
 
 
 def _write_zip(files: Files, path: PathLike) -> None:
