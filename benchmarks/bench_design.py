@@ -9,21 +9,20 @@ from measure import report, run
 
 import railwright as rw
 
+FAR_MODULES = {"catalog": {"media": {"dr100": {"single_reach_m": 500}}}}  # some frontend links pass 100 m
+
 
 def seconds(node, gpus):
     """In this process, as start-up would hide the time of the smaller design."""
-    return min(
-        timeit.repeat(
-            lambda: rw.bill_of_materials(rw.design_fabric({"node": node, "gpus": gpus})), number=1, repeat=3
-        )
-    )
+    spec = {"node": node, "gpus": gpus} | FAR_MODULES
+    return min(timeit.repeat(lambda: rw.bill_of_materials(rw.design_fabric(spec)), number=1, repeat=3))
 
 
 figures = []
 with tempfile.TemporaryDirectory() as folder:
     for node in ("dgx-b300", "gb300-nvl72"):
         spec = Path(folder, "spec.json")
-        spec.write_text(json.dumps({"node": node, "gpus": 131072}))
+        spec.write_text(json.dumps({"node": node, "gpus": 131072} | FAR_MODULES))
         for command in (["bom", spec], ["design", spec, "-o", Path(folder, "big.fabric")]):
             cost = run(*command)
             figures += [

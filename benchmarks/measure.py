@@ -28,13 +28,13 @@ def run(*arguments, repeats=3):
 
 def run_once(arguments):
     start = time.perf_counter()
-    child = subprocess.Popen(
-        [COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
+    command = [COMMAND, *map(str, arguments)]
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    errors = child.stderr.read()
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
-        sys.exit(f"railwright {arguments[0]} exited with {child.returncode}")
+        sys.exit(f"railwright {arguments[0]} exited with {child.returncode}: {errors}")
     peak_mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_mib)
 

@@ -203,6 +203,12 @@ def _out_of_reach(
         advice = f"Allowing {' or '.join(others)} in media would work."
     elif network == Network.DCI:
         advice = "Bring the sites closer, or add a carrier's service to the catalogue as a medium."
+    elif longer := next((m for m in usable if m.single_reach_m and m.reach_m >= run_m), None):
+        advice = (
+            "That is the reach of a single-port module. Shorten the link with denser racks or a tighter "
+            f"floor. Or, if your vendor's module reaches {format_length(longer.reach_m)}, write "
+            f"catalog: {{media: {{{longer.name}: {{single_reach_m: {longer.reach_m:g}}}}}}}."
+        )
     else:
         advice = "Shorten it with denser racks, a tighter floor, or more sites."
     return f"{limit}. {advice}"
