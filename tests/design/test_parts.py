@@ -256,3 +256,12 @@ def test_eight_planes_have_no_module_and_can_still_be_predicted(cli, write):
 def test_divided_cages_and_xdr_facing_ndr_take_ordinary_modules(node, backend, numbers):
     items = bill(node=node, nodes=72, backend=backend | {"media": "optical"}).items
     assert {i.part_number for i in items if (i.network, i.kind) == ("backend", "transceiver")} == numbers
+
+
+def test_the_advice_for_a_single_port_modules_reach_works():
+    floor = {"rack_width": 2, "racks_per_row": 64, "rack_kw": 12, "switches": "end-of-row", "slack_m": 20}
+    spec = {"node": "dgx-h100", "nodes": 32, "floor": floor, "out_of_band": "none"}
+    with pytest.raises(rw.RailwrightError, match=r"catalog: \{media: \{dr100: \{single_reach_m: 500\}\}\}"):
+        rw.design_fabric(spec)
+    fabric = rw.design_fabric(spec | {"catalog": {"media": {"dr100": {"single_reach_m": 500}}}})
+    assert not fabric.constraint and 100 < fabric.links.length_m.max() <= 500

@@ -71,5 +71,5 @@ def busiest_section(fabric: Fabric, items: Items, ranks: list[Rank]) -> Section:
     ]
     if any(len(rank.links) > _MOST_NAMED for rank in ranks):
         sentences.append("Where many links of one kind tie, one row counts them and names the first.")
-    header = "Rank", "Load, %", "From", "To", "Rate, Gb/s", "Links", "Between"
+    header = "Rank", "Load (%)", "From", "To", "Rate (Gb/s)", "Links", "Between"
     return Section("Busiest links", [" ".join(sentences)], table=Table(header, rows), anchor="busiest-links")

@@ -57,7 +57,7 @@ def fair_shares(graph: SwitchGraph, tier: Ints, pairs: Ints) -> Floats:
     # In a tree, one destination's worth is never too much: splitting it would only make permutations collide.
     one_destination = np.bincount(graph.component, graph.adapters)[graph.component[near]]
     if tier.any() and (pairs <= one_destination).all():
-        return one_destination
+        return one_destination.astype(float)
     rising = tier[far] >= tier[near]
     lower = np.where(rising, near, far)
     bundle = 2 * lower + rising  # a switch's cables up, or down to it
