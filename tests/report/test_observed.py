@@ -337,3 +337,12 @@ def test_a_missing_cable_is_no_guess(evidence, page):
     dump = built_from(PLAN).cut("gpu040 mlx5_0", far_end("gpu040 mlx5_0"))
     write_report(PLAN, page, evidence=evidence({"dump.txt": dump.text()}))
     assert "does not say which" not in text_of(page)
+
+
+def test_matching_hosts_by_cabling_is_a_warning(cli, write, tmp_path):
+    """Each rack, unit and impact then rests on that match."""
+    spec, dump = write("{node: dgx-h100, nodes: 64}", "pod.yaml"), tmp_path / "dump.txt"
+    cli("export", spec, "-f", "ibnetdiscover", "-o", dump)
+    dump.write_text(dump.read_text().replace('"gpu', '"node'))
+    output = cli("doctor", dump, "--fabric", spec).stdout
+    assert "matched by cabling" in output.partition("\nWarnings\n")[2].partition("\n\n")[0]

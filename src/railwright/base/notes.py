@@ -32,6 +32,7 @@ _WARNINGS = (
     NoteCode.ESTIMATED_PRICES,
     NoteCode.NODE_MISMATCH,
     NoteCode.TOPOLOGY_MISMATCH,
+    NoteCode.RENAMED_HOSTS,
     NoteCode.TRUNCATED_DUMP,
     NoteCode.CONFLICTING_DUMPS,
 )
